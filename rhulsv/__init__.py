@@ -1,0 +1,24 @@
+"""Support vector machines: `read` a data file, `train` a machine, `load` a saved one."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `--help` and the menus need not wait for NumPy.
+_HOMES = {
+    "read": "rhulsv.data.reading",
+    "train": "rhulsv.tuning.training",
+    "load": "rhulsv.machines.machine",
+    "Machine": "rhulsv.machines.machine",
+    "Problem": "rhulsv.machines.problem",
+    "Parameters": "rhulsv.parameters.schema",
+    "InputError": "rhulsv.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rhulsv' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,36 @@
+"""The two forms a matrix of examples takes, and the few operations that differ between them.
+
+SciPy is imported only where sparse data need it: it costs a small job a third of its time.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+"""One example a row: a C-ordered NumPy array of floats, or a SciPy `csr_array` with sorted indices."""
+
+
+def is_sparse(X: Matrix) -> bool:
+    return hasattr(X, "nnz")
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if is_sparse(X) else X
+
+
+def sparse(X: Matrix) -> Matrix:
+    from scipy.sparse import csr_array
+
+    return csr_array(X)
+
+
+def stack(parts: list[Matrix]) -> Matrix:
+    """The rows of all parts, in the form of the first."""
+    if not is_sparse(parts[0]):
+        return np.vstack([dense(part) for part in parts])
+    from scipy.sparse import vstack
+
+    return vstack([sparse(part) for part in parts], format="csr")

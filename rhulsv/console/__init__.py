@@ -1,0 +1,1 @@
+"""The programs, with their menus, reports and plots. Only this package prints."""

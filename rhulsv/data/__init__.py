@@ -1,0 +1,1 @@
+"""From files to scaled matrices: readers, writers, columns, labels, scaling and folds."""

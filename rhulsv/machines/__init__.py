@@ -1,0 +1,1 @@
+"""Formulations, the live Problem, and the trained Machine with its files."""

@@ -1,0 +1,1 @@
+"""The parameter schema, the catalogue of kernels, and parameter files. Nothing heavy is imported here."""

@@ -1,0 +1,175 @@
+"""Every kernel: its title, formula, parameters and domain. To add a kernel, add one function here.
+
+NumPy runs a formula on arrays and numba compiles it for single numbers, so it may use arithmetic and the functions of
+`elementary` alone. There are two families:
+
+- `formula(dot, distance, *parameters)` takes two examples' dot product and squared distance.
+- `formula(total, x, y, *parameters)` takes one attribute of each example into a running total, which begins at
+  `start`. `finish(total, *parameters)` turns the last total into the kernel value.
+
+The names of the remaining arguments are keys of the parameter schema.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from rhulsv.parameters.elementary import Values, cos, exp, geometric_sum, minimum, one, power, quotient, tanh
+
+Formula: TypeAlias = Callable[..., Values]
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Where a kernel is defined. The defaults allow everything."""
+
+    lowest: float = -math.inf
+    """No attribute is below this."""
+    widest: float = math.inf
+    """No two values of one attribute are further apart than this."""
+    norm_below: float = math.inf
+    """Every example is shorter than this."""
+
+
+@dataclass(frozen=True)
+class KernelType:
+    name: str
+    title: str
+    formula: Formula | None
+    """None when the kernel values come from the user."""
+    start: float | None = None
+    finish: Formula | None = None
+    domain: Domain = Domain()
+    stationary: bool = False
+    """Moving all examples by the same vector changes no value."""
+    definite: bool = True
+    """Kernel matrices are positive semi-definite (given a `coef0` that is not negative)."""
+    gamma_below: float = math.inf
+    usual_gamma: float | None = None
+    """What `gamma = scale` means where gamma is not an inverse squared length."""
+    usual_coef0: float = 0.0
+    uses_length_scales: bool = False
+    """Each attribute is divided by its length scale first."""
+
+    @property
+    def by_attribute(self) -> bool:
+        return self.start is not None
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The parameters that the formula takes, in order."""
+        if self.formula is None:
+            return ()
+        code = self.formula.__code__
+        return code.co_varnames[3 if self.by_attribute else 2 : code.co_argcount]
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.arguments + (("length_scales",) if self.uses_length_scales else ())
+
+
+KERNELS: dict[str, KernelType] = {}
+"""By name, in the order of the menu."""
+
+
+def kernel(title: str, **properties: Any) -> Callable[[Formula], Formula]:
+    def register(formula: Formula) -> Formula:
+        KERNELS[formula.__name__] = KernelType(formula.__name__, title, formula, **properties)
+        return formula
+
+    return register
+
+
+def _decay(total: Values, gamma: float) -> Values:
+    return exp(-gamma * total)
+
+
+def _to_degree(total: Values, gamma: float, degree: float) -> Values:
+    return power(total, degree)
+
+
+@kernel("Simple dot product")
+def linear(dot: Values, distance: Values) -> Values:
+    return dot
+
+
+@kernel("Simple polynomial")
+def simple_poly(dot: Values, distance: Values, degree: float) -> Values:
+    return power(dot + one(dot), degree)
+
+
+@kernel("Vovk's polynomial")
+def vovk_poly(dot: Values, distance: Values, degree: float) -> Values:
+    return geometric_sum(dot, degree)
+
+
+@kernel("Vovk's infinite polynomial", domain=Domain(norm_below=1))
+def vovk_infinite(dot: Values, distance: Values) -> Values:
+    return one(dot) / (one(dot) - dot)
+
+
+@kernel("Radial basis function", stationary=True)
+def rbf(dot: Values, distance: Values, gamma: float) -> Values:
+    return exp(-gamma * distance)
+
+
+@kernel("Two layer neural network", definite=False)
+def sigmoid(dot: Values, distance: Values, gamma: float, coef0: float) -> Values:
+    return tanh(gamma * dot + coef0)
+
+
+@kernel("Linear splines", start=1, domain=Domain(lowest=0))
+def spline(total: Values, x: Values, y: Values) -> Values:
+    least = minimum(x, y)
+    return total * (1 + x * y + least * (x * y * (1 / 2) - least * least * (1 / 6)))
+
+
+@kernel("Full polynomial", usual_coef0=1)
+def poly(dot: Values, distance: Values, degree: float, gamma: float, coef0: float) -> Values:
+    return power(gamma * dot + coef0, degree)
+
+
+@kernel("Weak mode regularized Fourier", start=1, domain=Domain(widest=2 * math.pi), stationary=True, usual_gamma=1)
+def fourier_weak(total: Values, x: Values, y: Values, gamma: float) -> Values:
+    rate = 1 / gamma
+    gap = minimum(abs(x - y), 2 * math.pi)  # a new example beyond the domain still gets a finite value
+    height = math.pi / 2 * rate / (1 - exp(-2 * math.pi * rate))
+    return total * height * (exp(-gap * rate) + exp((gap - 2 * math.pi) * rate))
+
+
+@kernel("Semi local")
+def semi_local(dot: Values, distance: Values, degree: float, gamma: float) -> Values:
+    return power(dot + one(dot), degree) * exp(-gamma * distance)
+
+
+@kernel("Strong mode regularized Fourier", start=1, stationary=True, gamma_below=1, usual_gamma=0.5)
+def fourier_strong(total: Values, x: Values, y: Values, gamma: float) -> Values:
+    return total * (1 - gamma * gamma) / (2 * (1 - 2 * gamma * cos(x - y) + gamma * gamma))
+
+
+@kernel("Laplacian", start=0, finish=_decay, stationary=True)
+def laplacian(total: Values, x: Values, y: Values, gamma: float) -> Values:
+    return total + abs(x - y)
+
+
+@kernel("Chi-squared", start=0, finish=_decay, domain=Domain(lowest=0))
+def chi2(total: Values, x: Values, y: Values, gamma: float) -> Values:
+    return total + quotient((x - y) * (x - y), x + y)
+
+
+@kernel("Gaussian with length scales", stationary=True, uses_length_scales=True)
+def ard(dot: Values, distance: Values, k0: float, koff: float) -> Values:
+    return k0 * exp(-distance / (one(dot) + one(dot))) + koff
+
+
+KERNELS["precomputed"] = KernelType("precomputed", "Precomputed", None)
+
+
+@kernel("ANOVA", start=0, finish=_to_degree, stationary=True)
+def anova(total: Values, x: Values, y: Values, gamma: float, degree: float) -> Values:
+    return total + exp(-gamma * (x - y) * (x - y))
+
+
+USER_FUNCTION = KernelType("function", "Python function", None)
+"""Stands for a function of two row blocks given as `kernel`."""

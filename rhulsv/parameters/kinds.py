@@ -1,0 +1,132 @@
+"""The kinds of value that a parameter can take.
+
+A kind's `check` takes a value from Python or TOML, or the text that a user typed, and returns it in its one normal
+form. It raises ValueError or TypeError for anything else; `expected` says in words what would do.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Protocol
+
+
+class Kind(Protocol):
+    @property
+    def expected(self) -> str: ...
+
+    def check(self, value: Any) -> Any: ...
+
+
+def _items(value: Any) -> list[Any]:
+    """A list as given, the comma-separated parts of a text, or a list of one."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return list(value) if isinstance(value, Iterable) else [value]
+
+
+@dataclass(frozen=True)
+class Choice:
+    titles: Mapping[Any, str]
+    """Each allowed value with its title, in the order of the menu."""
+    or_function: bool = False
+
+    @property
+    def expected(self) -> str:
+        return "one of " + ", ".join(map(str, self.titles))
+
+    def check(self, value: Any) -> Any:
+        if self.or_function and callable(value):
+            return value
+        typed = str(value).strip().lower()
+        for choice in self.titles:
+            if str(choice) == typed:
+                return choice
+        raise ValueError
+
+
+@dataclass(frozen=True)
+class Number:
+    above: float | None = None
+    least: float | None = None
+    most: float | None = None
+    whole: bool = False
+    infinite: bool = False
+    words: tuple[str, ...] = ()
+    """Words that may stand in place of a number."""
+
+    @property
+    def expected(self) -> str:
+        limits = {"above": self.above, "at least": self.least, "at most": self.most}
+        bounds = " and ".join(f"{words} {limit:.10g}" for words, limit in limits.items() if limit is not None)
+        number = ("a whole number" if self.whole else "a number") + (f" ({bounds})" if bounds else "")
+        return " or ".join([number, *self.words])
+
+    def check(self, value: Any) -> Any:
+        if isinstance(value, str) and value.strip().lower() in self.words:
+            return value.strip().lower()
+        number = float(value)
+        if (
+            isinstance(value, bool)
+            or not (math.isfinite(number) or (self.infinite and number > 0))
+            or (self.above is not None and number <= self.above)
+            or (self.least is not None and number < self.least)
+            or (self.most is not None and number > self.most)
+            or (self.whole and not number.is_integer())
+        ):
+            raise ValueError
+        return int(number) if self.whole else number
+
+
+class Flag:
+    expected = "true or false"
+
+    def check(self, value: Any) -> bool:
+        typed = str(value).strip().lower()
+        if typed not in ("true", "yes", "y", "1", "false", "no", "n", "0"):
+            raise ValueError
+        return typed in ("true", "yes", "y", "1")
+
+
+class Label:
+    expected = "a class label"
+
+    def check(self, value: Any) -> str:
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            raise TypeError
+        return str(value)
+
+
+class Column:
+    """Typed digits stay text, since a header may hold numbers; the reader tries the name first."""
+
+    expected = "a column's name, or its number from 1"
+
+    def check(self, value: Any) -> str | int:
+        if isinstance(value, str) and value.strip():
+            return value.strip()
+        if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1:
+            return int(value)
+        raise ValueError
+
+
+@dataclass(frozen=True)
+class Several:
+    each: Kind
+
+    @property
+    def expected(self) -> str:
+        return f"a list, each item {self.each.expected}"
+
+    def check(self, value: Any) -> tuple[Any, ...]:
+        return tuple(self.each.check(item) for item in _items(value))
+
+
+class ClassWeights:
+    expected = "balanced, or a weight (0 or more) for each label, as in cat:2,dog:1"
+
+    def check(self, value: Any) -> str | dict[str, float]:
+        if isinstance(value, str) and value.strip().lower() == "balanced":
+            return "balanced"
+        pairs = [item.rsplit(":", 1) for item in _items(value)] if isinstance(value, str) else dict(value).items()
+        return {str(label).strip(): Number(least=0).check(weight) for label, weight in pairs}

@@ -1,0 +1,252 @@
+"""Every parameter's name, kind, default and help. Menus, files, `--set`, Python keywords and docs all read this."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from rhulsv.errors import InputError
+from rhulsv.parameters.kernels import KERNELS, USER_FUNCTION, KernelType
+from rhulsv.parameters.kinds import Choice, ClassWeights, Column, Flag, Kind, Label, Number, Several
+
+MACHINES = {
+    "auto": "Chosen from the labels",
+    "pattern": "Pattern Recognition",
+    "multiclass": "Multi-class Pattern Recognition",
+    "regression": "Regression Estimation",
+    "novelty": "Novelty Detection (one class)",
+}
+METRICS = {
+    "auto": "Chosen from the labels",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "auc": "Area under the ROC curve",
+    "mse": "Mean squared error",
+    "mae": "Mean absolute error",
+    "r2": "R squared",
+}
+SCALINGS = {
+    "auto": "Only if the data need it",
+    "none": "No scaling",
+    "global": "All attributes by the same factor",
+    "local": "Each attribute by its own factor",
+    "standard": "Each attribute to mean 0 and deviation 1",
+}
+CHUNKINGS = {"auto": "The fastest way", "none": "No chunking", "sporty": "Sporty chunking", "posh": "Posh chunking"}
+OPTIMIZERS = {"cvxopt": "CVXOPT", "loqo": "LOQO", "bottou": "BOTTOU", "smo": "SMO"}
+FORMS = {"auto": "The fastest", "dual": "Dual", "primal": "Primal", "consensus": "Consensus"}
+POSITIVE = Number(above=0)
+SIZE = Number(least=2, whole=True)
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Any
+    kind: Kind
+    section: str
+    """machine, kernel, general, columns or expert."""
+    title: str
+    advice: str
+    applies: Callable[[Parameters], bool]
+    """Whether the setting has any effect, given the others."""
+
+    def check(self, value: Any) -> Any:
+        if value is None and self.default is None:
+            return None
+        try:
+            return self.kind.check(value)
+        except (ValueError, TypeError, OverflowError):
+            raise InputError(f"{self.name} cannot be {value!r}. Give {self.kind.expected}.") from None
+
+
+def _setting(
+    default: Any, kind: Kind, section: str, title: str, advice: str, applies: Callable[[Any], bool] = lambda p: True
+) -> Any:
+    return field(default=default, metadata={"setting": (kind, section, title, advice, applies)})
+
+
+def _kernel_takes(name: str) -> Callable[[Parameters], bool]:
+    return lambda p: name in p.kernel_type.parameters
+
+
+def _for(*machines: str) -> Callable[[Parameters], bool]:
+    return lambda p: p.machine == "auto" or p.machine in machines
+
+
+def _has_free_bound(p: Parameters) -> bool:
+    return p.machine != "novelty" and (p.nu is None or _for("regression")(p))
+
+
+def _not_nu(p: Parameters) -> bool:
+    return p.nu is None and p.machine != "novelty"
+
+
+def _into_range(p: Parameters) -> bool:
+    return p.scaling in ("global", "local")
+
+
+_classifies = _for("pattern", "multiclass")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameters:
+    """A checked value for every parameter. None means unset. `Parameters().changed(C=2)` makes one from user input."""
+
+    # fmt: off
+    machine: str = _setting(
+        "auto", Choice(MACHINES), "machine", "SV machine type",
+        "Two classes, several classes, a number to predict (regression), or one class whose outliers are wanted.")
+    kernel: Any = _setting(
+        "rbf", Choice({name: kernel.title for name, kernel in KERNELS.items()}, or_function=True), "machine",
+        "Kernel type", "How alike two examples are. The radial basis function suits most data; linear suits text.")
+
+    gamma: Any = _setting(
+        "tune", Number(above=0, words=("tune", "scale")), "kernel", "Gamma",
+        "Larger values follow the data more closely. tune cross-validates; scale is 1 / (attributes x variance).",
+        _kernel_takes("gamma"))
+    degree: int = _setting(
+        3, Number(least=0, most=100, whole=True), "kernel", "Degree of polynomial",
+        "Higher degrees allow more intricate boundaries. 2 or 3 is usual.", _kernel_takes("degree"))
+    coef0: float | None = _setting(
+        None, Number(), "kernel", "Kernel Threshold",
+        "The constant added to the scaled dot product. Unset, it is 1 for poly and 0 for sigmoid.",
+        _kernel_takes("coef0"))
+    k0: float = _setting(
+        1.0, POSITIVE, "kernel", "Kernel amplitude", "The height of the Gaussian.", _kernel_takes("k0"))
+    koff: float = _setting(
+        0.0, Number(least=0), "kernel", "Kernel offset", "A constant added to every kernel value.",
+        _kernel_takes("koff"))
+    length_scales: tuple[float, ...] | None = _setting(
+        None, Several(POSITIVE), "kernel", "Length scales",
+        "One for each attribute after scaling, or one for all. An attribute with a long scale matters little.",
+        _kernel_takes("length_scales"))
+
+    C: Any = _setting(
+        "tune", Number(least=0, infinite=True, words=("tune",)), "general", "Bound on alphas",
+        "The cost of a training error: lower is smoother. tune cross-validates; 0 or inf allows no error at all.",
+        _has_free_bound)
+    scaling: str = _setting(
+        "auto", Choice(SCALINGS), "general", "Scaling",
+        "Scale globally if the attributes are of one type (pixels), locally if they differ (age, height).",
+        lambda p: p.kernel != "precomputed")
+    scale_lower: float = _setting(
+        -1.0, Number(), "general", "Lower bound of scaled data", "Usually -1 or 0.", _into_range)
+    scale_upper: float = _setting(
+        1.0, Number(), "general", "Upper bound of scaled data", "Usually 1.", _into_range)
+    chunking: str = _setting(
+        "auto", Choice(CHUNKINGS), "general", "Chunking",
+        "How the problem is cut into pieces. It changes the speed of training, not the machine.")
+    chunk_size: int = _setting(
+        500, SIZE, "general", "Chunk size", "The most examples that join the chunk in a round.",
+        lambda p: p.chunking == "sporty")
+    working_set_size: int = _setting(
+        700, Number(least=4, whole=True), "general", "Working set size", "The number of examples in each sub-problem.",
+        lambda p: p.chunking == "posh")
+    pivoting_size: int = _setting(
+        300, SIZE, "general", "Pivoting size", "The most examples of the working set exchanged in a round.",
+        lambda p: p.chunking == "posh")
+    epsilon: Any = _setting(
+        "scale", Number(least=0, words=("scale",)), "general", "Epsilon",
+        "Errors up to this size, in the targets' units, cost nothing. scale is a tenth of their deviation.",
+        lambda p: _for("regression")(p) and p.nu is None)
+    multiclass_method: int = _setting(
+        1, Choice({0: "One against the rest", 1: "Each pair of classes"}), "general", "Multiclass method",
+        "1 trains a machine for each pair of classes, and is faster; 0 trains one for each class.", _classifies)
+    continuous_classes: bool = _setting(
+        False, Flag(), "general", "Multiclass continuous classes",
+        "A promise, which is checked, that the labels are consecutive whole numbers such as 2, 3, 4.", _classifies)
+    nu: float | None = _setting(
+        None, Number(above=0, most=1), "general", "Nu",
+        "Selects the nu machines: at most this fraction of margin errors, at least this fraction of support vectors.")
+    loss: str = _setting(
+        "linear", Choice({"linear": "Linear", "squared": "Squared"}), "general", "Loss",
+        "How the cost of an error grows with its size. Linear minds outliers less.", _not_nu)
+    bias: str = _setting(
+        "free", Choice({"free": "Free", "regularized": "Regularized", "none": "None"}), "general", "Bias",
+        "The constant term B0: free, penalised like the weights, or fixed at 0.", _not_nu)
+    regularization: float = _setting(
+        1.0, POSITIVE, "general", "Regularization",
+        "The weight on smoothness. Doubling it gives the same machine as halving C.", _not_nu)
+    class_weight: Any = _setting(
+        None, ClassWeights(), "general", "Class weights",
+        "Multiplies the cost of errors in each class. balanced makes rare classes count as much as common ones.",
+        _classifies)
+    probability: bool = _setting(
+        False, Flag(), "general", "Probabilities", "Also estimate probabilities, which takes longer.")
+    metric: str = _setting(
+        "auto", Choice(METRICS), "general", "Metric", "The score that cross-validation reports and tuning improves.")
+    positive: str | None = _setting(
+        None, Label(), "general", "Positive class",
+        "The class that precision, recall, F1 and ROC are about. Unset, it is +1 if there is one, else the rarer.",
+        _for("pattern"))
+
+    label: str | int | None = _setting(
+        None, Column(), "columns", "Label column",
+        "The column to predict. Unset, it is the one named label, class or target, else the last.")
+    ignore: tuple[str | int, ...] = _setting(
+        (), Several(Column()), "columns", "Columns to ignore", "Columns of a table that are not attributes.")
+    categorical: tuple[str | int, ...] = _setting(
+        (), Several(Column()), "columns", "Categorical columns", "Columns whose numbers are codes, not amounts.")
+    weights: str | int | None = _setting(
+        None, Column(), "columns", "Weight column", "A row of weight 2 counts as two rows; weight 0 drops it.")
+    group: str | int | None = _setting(
+        None, Column(), "columns", "Group column",
+        "Rows with the same value here, such as one patient's, share a fold in cross-validation.")
+
+    optimizer: str = _setting(
+        "smo", Choice(OPTIMIZERS), "expert", "Optimizer",
+        "What solves each sub-problem. SMO is fastest; CVXOPT and LOQO are interior point, BOTTOU conjugate gradient.")
+    sv_zero_threshold: float = _setting(
+        1e-16, Number(least=0), "expert", "SV zero threshold",
+        "Alphas below this count as zero, as long as the solution stays optimal without them.")
+    margin_threshold: float = _setting(
+        0.1, Number(least=0), "expert", "SV Margin threshold",
+        "In posh chunking, examples further than this inside the margin enter first.")
+    objective_tolerance: float = _setting(
+        1e-7, Number(least=0), "expert", "Objective function zero tolerance",
+        "In posh and sporty chunking, a round that gains less than this has stalled.")
+    tolerance: float = _setting(
+        1e-3, POSITIVE, "expert", "Tolerance", "Training stops when the KKT violation is no more than this.")
+    form: str = _setting(
+        "auto", Choice(FORMS), "expert", "Form",
+        "Which statement of the problem is solved. Primal and consensus need the linear kernel.")
+    consensus_chunks: int = _setting(
+        4, Number(least=1, whole=True), "expert", "Consensus chunks", "The number of parts that the rows are dealt to.",
+        lambda p: p.form == "consensus")
+    time_limit: float | None = _setting(
+        None, POSITIVE, "expert", "Time limit", "Stop after this many seconds with the best machine so far.")
+    memory_mb: float | None = _setting(
+        None, POSITIVE, "expert", "Memory (MB)", "The most memory for kernel values. Unset, a part of what is free.")
+    threads: int | None = _setting(
+        None, Number(least=1, most=1024, whole=True), "expert", "Threads", "Unset, one for each core available.")
+    device: str = _setting(
+        "cpu", Choice({"cpu": "CPU", "gpu": "GPU"}), "expert", "Device", "Where to compute. This version has only cpu.")
+    seed: int = _setting(
+        0, Number(least=0, most=2**32 - 1, whole=True), "expert", "Seed", "Fixes the random folds and subsamples.")
+    # fmt: on
+
+    @property
+    def kernel_type(self) -> KernelType:
+        return USER_FUNCTION if callable(self.kernel) else KERNELS[self.kernel]
+
+    def changed(self, /, **values: Any) -> Parameters:
+        """A copy with these values, each checked on its own. `rules.check` looks at them together."""
+        return Parameters(**vars(self) | {name: setting(name).check(value) for name, value in values.items()})
+
+
+SETTINGS = {each.name: Setting(each.name, each.default, *each.metadata["setting"]) for each in fields(Parameters)}
+
+
+def setting(name: str) -> Setting:
+    if name in SETTINGS:
+        return SETTINGS[name]
+    names = {known.lower(): known for known in SETTINGS}
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    remedy = f"Did you mean {names[nearest[0]]}?" if nearest else f"The parameters are {', '.join(SETTINGS)}."
+    raise InputError(f"There is no parameter {name!r}. {remedy}")

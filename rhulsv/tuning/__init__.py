@@ -1,0 +1,1 @@
+"""Choosing parameters: metrics, cross-validation, searches, and `train`."""
