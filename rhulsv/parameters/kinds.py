@@ -1,12 +1,13 @@
 """The kinds of value that a parameter can take.
 
 A kind's `check` takes a value from Python or TOML, or the text that a user typed, and returns it in its one normal
-form. It raises ValueError or TypeError for anything else; `expected` says in words what would do.
+form. It raises ValueError, TypeError or ArithmeticError for anything else; `expected` says in words what
+would do.
 """
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Protocol
 
@@ -25,11 +26,19 @@ def _items(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) else [value]
 
 
+def _quotient(text: str) -> float:
+    """A number, or a fraction such as 1/22."""
+    numerator, slash, denominator = text.partition("/")
+    return float(numerator) / float(denominator) if slash else float(text)
+
+
 @dataclass(frozen=True)
 class Choice:
     titles: Mapping[Any, str]
     """Each allowed value with its title, in the order of the menu."""
     or_function: bool = False
+    advice: Mapping[Any, str] = field(default_factory=dict)
+    """When to choose a value, for those that need saying."""
 
     @property
     def expected(self) -> str:
@@ -65,7 +74,7 @@ class Number:
     def check(self, value: Any) -> Any:
         if isinstance(value, str) and value.strip().lower() in self.words:
             return value.strip().lower()
-        number = float(value)
+        number = _quotient(value) if isinstance(value, str) else float(value)
         if (
             isinstance(value, bool)
             or not (math.isfinite(number) or (self.infinite and number > 0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -40,6 +41,32 @@ SCALINGS = {
 CHUNKINGS = {"auto": "The fastest way", "none": "No chunking", "sporty": "Sporty chunking", "posh": "Posh chunking"}
 OPTIMIZERS = {"cvxopt": "CVXOPT", "loqo": "LOQO", "bottou": "BOTTOU", "smo": "SMO"}
 FORMS = {"auto": "The fastest", "dual": "Dual", "primal": "Primal", "consensus": "Consensus"}
+KERNEL_TITLES = {name: kernel.title for name, kernel in KERNELS.items()}
+MACHINE_ADVICE = {
+    "auto": "Text labels, or at most 10 distinct values, are classes. Fractions are numbers to predict.",
+    "pattern": "Tells two classes apart.",
+    "multiclass": "Tells three or more classes apart, with several two-class machines.",
+    "regression": "Predicts a number, such as a price or an age.",
+    "novelty": "Learns what the training data look like, ignoring labels, and marks new rows that differ.",
+}
+KERNEL_ADVICE = {
+    "linear": "A flat boundary, with a weight for each attribute. The fastest, and best for text.",
+    "vovk_infinite": "A polynomial of every degree at once. Examples must be shorter than 1; auto scaling sees to it.",
+    "rbf": "Examples are alike when they are near each other. It suits most data: try it first.",
+    "sigmoid": "tanh of the dot product. Not a true kernel, so the optimum may be only a local one.",
+    "spline": "Piecewise cubic curves, with no parameter to choose. Attributes must not be negative.",
+    "poly": "(dot product / scale factor + threshold) to the degree.",
+    "laplacian": "Like the radial basis function, but on summed absolute differences, so less smooth.",
+    "chi2": "For counts and histograms. Attributes must not be negative.",
+    "ard": "A radial basis function in which each attribute has its own length scale.",
+    "precomputed": "The data files hold kernel values in place of attributes.",
+}
+CHUNKING_ADVICE = {
+    "auto": "Suits any size. The choice changes the speed of training, not the machine.",
+    "none": "The optimizer gets all examples at once. Only for small sets: the whole kernel matrix is held.",
+    "sporty": "The chunk keeps the support vectors, and takes in more of the other examples each round.",
+    "posh": "A working set of fixed size, a part of which is exchanged each round.",
+}
 POSITIVE = Number(above=0)
 SIZE = Number(least=2, whole=True)
 
@@ -61,8 +88,8 @@ class Setting:
             return None
         try:
             return self.kind.check(value)
-        except (ValueError, TypeError, OverflowError):
-            raise InputError(f"{self.name} cannot be {value!r}. Give {self.kind.expected}.") from None
+        except (ValueError, TypeError, ArithmeticError):
+            raise InputError(f"{self.name} cannot be {reprlib.repr(value)}. Give {self.kind.expected}.") from None
 
 
 def _setting(
@@ -100,11 +127,11 @@ class Parameters:
 
     # fmt: off
     machine: str = _setting(
-        "auto", Choice(MACHINES), "machine", "SV machine type",
+        "auto", Choice(MACHINES, advice=MACHINE_ADVICE), "machine", "SV machine type",
         "Two classes, several classes, a number to predict (regression), or one class whose outliers are wanted.")
     kernel: Any = _setting(
-        "rbf", Choice({name: kernel.title for name, kernel in KERNELS.items()}, or_function=True), "machine",
-        "Kernel type", "How alike two examples are. The radial basis function suits most data; linear suits text.")
+        "rbf", Choice(KERNEL_TITLES, or_function=True, advice=KERNEL_ADVICE), "machine", "Kernel type",
+        "How alike two examples are. The radial basis function suits most data; linear suits text.")
 
     gamma: Any = _setting(
         "tune", Number(above=0, words=("tune", "scale")), "kernel", "Gamma",
@@ -140,7 +167,7 @@ class Parameters:
     scale_upper: float = _setting(
         1.0, Number(), "general", "Upper bound of scaled data", "Usually 1.", _into_range)
     chunking: str = _setting(
-        "auto", Choice(CHUNKINGS), "general", "Chunking",
+        "auto", Choice(CHUNKINGS, advice=CHUNKING_ADVICE), "general", "Chunking",
         "How the problem is cut into pieces. It changes the speed of training, not the machine.")
     chunk_size: int = _setting(
         500, SIZE, "general", "Chunk size", "The most examples that join the chunk in a round.",
