@@ -1,0 +1,87 @@
+"""The entry points: which module is which program, and how every program ends."""
+
+import difflib
+import io
+import os
+import sys
+from functools import partial
+from importlib import import_module
+
+from rhulsv import __version__
+from rhulsv.console.terminal import BAD_INPUT, DONE, INTERRUPTED, note
+from rhulsv.errors import InputError
+
+# A program is a module of this package with `main(arguments: list[str]) -> int`. It is imported only when it runs.
+PROGRAMS = {
+    "paragen": ("paragen", "write or edit a parameter file with menus"),
+}
+
+
+def run(arguments: list[str]) -> int:
+    """Run `rhulsv ARGUMENTS` and return the exit status. Whatever a user can put right ends in one message."""
+    name = arguments[0] if arguments and arguments[0] in PROGRAMS else "rhulsv"
+    try:
+        if name in PROGRAMS:
+            status = import_module(f"rhulsv.console.{PROGRAMS[name][0]}").main(arguments[1:])
+        else:
+            status = _without_program(arguments)
+        sys.stdout.flush()  # so that a full disk is reported here, and not by the interpreter as it exits
+        return status
+    except SystemExit as request:  # argparse, after --help or a usage message
+        return int(request.code or DONE)
+    except BrokenPipeError:
+        return DONE
+    except KeyboardInterrupt:
+        note(f"{name}: interrupted.")
+        return INTERRUPTED
+    except InputError as error:
+        complaint = str(error)
+    except OSError as error:
+        complaint = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    except MemoryError:
+        complaint = "Out of memory. Use fewer rows, chunking = auto or a lower memory_mb."
+    note(f"{name}: {complaint}")
+    return BAD_INPUT
+
+
+def _without_program(arguments: list[str]) -> int:
+    if arguments == ["--version"]:
+        print(f"rhulsv {__version__}")
+    elif arguments in (["--help"], ["-h"], ["help"]):
+        print(_overview())
+    elif arguments:
+        nearest = difflib.get_close_matches(arguments[0], PROGRAMS, n=1)
+        remedy = f"Did you mean {nearest[0]}?" if nearest else f"The programs are {', '.join(PROGRAMS)}."
+        raise InputError(f"There is no program {arguments[0]!r}. {remedy}")
+    else:
+        print(_overview(), file=sys.stderr)
+        return BAD_INPUT
+    return DONE
+
+
+def _overview() -> str:
+    programs = "".join(f"  {name:<13}{summary}\n" for name, (_, summary) in PROGRAMS.items())
+    return (
+        "usage: rhulsv PROGRAM [ARGUMENTS]\n\nSupport vector machines for classes, numbers and outliers.\n\n"
+        f"programs:\n{programs}\n"
+        "`rhulsv PROGRAM --help` describes one. sv, loadsv and paragen are also commands of their own."
+    )
+
+
+def _process(*program: str) -> int:
+    """`run` as a whole process, which also answers for its standard streams."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the locale cannot spell must not end a run
+    status = run([*program, *sys.argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # the interpreter would try again, complain, and change the exit status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return status
+
+
+rhulsv = _process
+sv = partial(_process, "sv")
+loadsv = partial(_process, "loadsv")
+paragen = partial(_process, "paragen")

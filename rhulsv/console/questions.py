@@ -1,0 +1,116 @@
+"""How each parameter is asked for. Most need one question, which the schema supplies; a few have the manual's own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rhulsv.console.prompts import Item, Menu, Prompts, Question
+from rhulsv.console.wording import is_scale_factor, reciprocal, title_of, value_of
+from rhulsv.errors import InputError
+from rhulsv.parameters import files, rules
+from rhulsv.parameters.kinds import Choice, Flag, Number
+from rhulsv.parameters.schema import SETTINGS, Parameters
+
+FOLLOW_UPS = {
+    "scaling": ("scale_lower", "scale_upper"),
+    "chunking": ("chunk_size", "working_set_size", "pivoting_size"),
+    "form": ("consensus_chunks",),
+}
+"""Settings with no menu item of their own. They are asked straight after another, if they apply."""
+
+_SCALE_FACTOR_ADVICE = "Dot products are divided by this, so it is 1 / gamma. tune cross-validates."
+
+
+def enter(name: str, parameters: Parameters, prompts: Prompts) -> Parameters:
+    """Ask for one setting, then for those that follow from it."""
+    kind = SETTINGS[name].kind
+    if name == "scaling":
+        parameters = _scaling(parameters, prompts)
+    elif isinstance(kind, Choice) and name != "multiclass_method":  # its method 0 would be taken for "0. Exit"
+        picked = _pick(name, kind, parameters, prompts)
+        if picked is None:
+            return parameters
+        parameters = picked
+    else:
+        parameters = _type_in(name, parameters, prompts)
+    for follower in FOLLOW_UPS.get(name, ()):
+        if SETTINGS[follower].applies(parameters):
+            parameters = _type_in(follower, parameters, prompts)
+    return parameters
+
+
+def _pick(name: str, kind: Choice, parameters: Parameters, prompts: Prompts) -> Parameters | None:
+    each, values = SETTINGS[name], list(kind.titles)
+    current = getattr(parameters, name)
+    items = [
+        Item(title, f"{value} (current)" if value == current else value, kind.advice.get(value, each.advice), value)
+        for value, title in kind.titles.items()
+    ]
+    number = prompts.choose(Menu(each.title, items, start=values.index(current) + 1, leaving="Leave it as it is."))
+    return parameters.changed(**{name: values[number - 1]}) if number else None
+
+
+def _type_in(name: str, parameters: Parameters, prompts: Prompts) -> Parameters:
+    each = SETTINGS[name]
+    inverted = is_scale_factor(name, parameters)
+
+    def convert(typed: str) -> Parameters:
+        try:
+            value = files.from_typed(name, typed)
+        except InputError:
+            raise InputError(f"{typed!r} will not do. Give {each.kind.expected}.") from None
+        changed = parameters.changed(**{name: reciprocal(value) if inverted else value})
+        # A new lower bound may pass the old upper one, which is asked for next.
+        if name != "scale_lower" and conflict(changed) not in ("", conflict(parameters)):
+            raise InputError(conflict(changed))
+        return changed
+
+    words = list(each.kind.words if isinstance(each.kind, Number) else ())
+    advice = _SCALE_FACTOR_ADVICE if inverted else each.advice
+    if isinstance(each.kind, Flag):
+        words, advice = ["true", "false", "yes", "no"], f"{advice} Type y or n."
+    elif each.default in (None, ()):
+        words, advice = [files.UNSET], f"{advice} Type {files.UNSET} to clear it."
+    question = Question(title_of(name, parameters), convert, value_of(name, parameters), advice, words)
+    return prompts.ask(question) or parameters
+
+
+def conflict(parameters: Parameters) -> str:
+    """Why these settings do not go together, or nothing."""
+    try:
+        rules.check(parameters)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _scaling(parameters: Parameters, prompts: Prompts) -> Parameters:
+    now = parameters.scaling
+    advice = "Most kernels need attributes of like size. auto scales them only if they lie outside -1 to 1."
+    current = {"none": "n", "auto": "auto"}.get(now, "y")
+    wanted = yes_or_no(prompts, "Do you want to scale the data?", current, advice, "auto")
+    if wanted != "y":
+        return parameters.changed(scaling="none" if wanted == "n" else wanted)
+    advice = f"{SETTINGS['scaling'].advice} standard gives each mean 0 and deviation 1."
+    current = {"global": "y", "standard": "standard"}.get(now, "n")
+    same = yes_or_no(prompts, "Scale all attributes with the same factor?", current, advice, "standard")
+    return parameters.changed(scaling={"y": "global", "n": "local"}.get(same, same))
+
+
+def yes_or_no(prompts: Prompts, text: str, current: str, advice: str = "", *others: str) -> str:
+    """The answer y, n, or one of the other words."""
+    answers = "/".join(["y", "n", *others])
+
+    def convert(typed: str) -> str:
+        for word in others:
+            if word.startswith(typed.lower()):
+                return word
+        try:
+            return "y" if Flag().check(typed) else "n"
+        except ValueError:
+            raise InputError(f"{typed!r} is not an answer. Type {answers.replace('/', ' or ')}.") from None
+
+    return prompts.ask(Question(f"{text} ({answers})", convert, current, advice, ["yes", "no", *others])) or current
+
+
+def file_name(prompts: Prompts, text: str, convert: Callable[[str], Any]) -> Any:
+    return prompts.ask(Question(text, convert, advice="Tab completes a name. Enter alone goes back.", is_file=True))
