@@ -34,3 +34,12 @@ def stack(parts: list[Matrix]) -> Matrix:
     from scipy.sparse import vstack
 
     return vstack([sparse(part) for part in parts], format="csr")
+
+
+def widened(X: Matrix, width: int) -> Matrix:
+    """X with columns of zeros added, if it is narrower."""
+    if X.shape[1] >= width:
+        return X
+    if is_sparse(X):
+        return type(X)((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    return np.pad(X, ((0, 0), (0, width - X.shape[1])))

@@ -1,0 +1,110 @@
+"""The kernel operator of prediction: K[new rows, support vectors] @ coefficients, never held whole."""
+
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse, widened
+from rhulsv.kernels.kernel import Kernel
+from rhulsv.resources import Resources, serial_blas
+
+# Work is counted in multiplications. Loading the compiled loops takes as long as NumPy needs for the first figure;
+# once they are loaded, calling them takes as long as it needs for the second.
+WORTH_LOADING = 3e9
+WORTH_CALLING = 3e6
+FORMULA_WORK = 200  # for each kernel value
+ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by one, or entry of a sparse row
+NUMPY_VALUES = 2**17  # in one block
+ROWS_AT_ONCE = 2**16
+CELLS_AT_ONCE = 2**22
+
+
+class Expansion:
+    """The support vectors come in consecutive runs, of the sizes in `counts`, and each run is summed on its own."""
+
+    def __init__(self, kernel: Kernel, vectors: Matrix, coefficients: Array, counts: Array) -> None:
+        self.kernel, self.vectors, self.coefficients, self.counts = kernel, vectors, coefficients, counts
+        self.runs = [slice(*ends) for ends in pairwise([0, *np.cumsum(counts).tolist()])]
+
+    def exact(self, X: Matrix, resources: Resources) -> Array:
+        """The sums in float64, of shape (runs, columns of coefficients, rows).
+
+        Which way they are computed depends on the sizes alone, so every process gives the same digits.
+        """
+        if self._work(X) < WORTH_LOADING:
+            return self._with_numpy(X)
+        return self._compiled(X, np.float64, resources)[0]
+
+    def rough(self, X: Matrix, resources: Resources) -> tuple[Array, Array]:
+        """The sums as fast as they can be had, and a bound on the error of each (run, column)."""
+        if self._work(X) < (WORTH_CALLING if "rhulsv.kernels.sources" in sys.modules else WORTH_LOADING):
+            return self._with_numpy(X), np.zeros((len(self.runs), self.coefficients.shape[1]))
+        return self._compiled(X, np.float32, resources)
+
+    def widened(self, width: int) -> "Expansion":
+        """For rows with attributes that training never saw, in which the support vectors are zero."""
+        return Expansion(self.kernel, widened(self.vectors, width), self.coefficients, self.counts)
+
+    def batches(self, X: Matrix) -> Iterator[Matrix]:
+        """X in pieces whose sums and working copies take bounded memory."""
+        cells = max(len(self.runs) * self.coefficients.shape[1], 1 if is_sparse(X) else X.shape[1])
+        count = -(-X.shape[0] // min(ROWS_AT_ONCE, 1 + CELLS_AT_ONCE // cells))
+        if count <= 1:
+            return iter([X])
+        return (X[X.shape[0] * k // count : X.shape[0] * (k + 1) // count] for k in range(count))
+
+    def _work(self, X: Matrix) -> float:
+        count, width = self.vectors.shape
+        if self.kernel.type.formula is None or not count:
+            return 0
+        terms = width * ATTRIBUTE_WORK if self.kernel.type.by_attribute else width
+        if is_sparse(self.vectors) and not self.kernel.type.by_attribute:
+            terms = ATTRIBUTE_WORK * self.vectors.nnz / count
+        return X.shape[0] * count * (terms + FORMULA_WORK)
+
+    def _with_numpy(self, X: Matrix) -> Array:
+        sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
+        if not self.vectors.shape[0]:
+            return sums
+        step = 16 + NUMPY_VALUES // self.vectors.shape[0]
+        for first in range(0, X.shape[0], step):
+            values = self._values(X[first : first + step] if X.shape[0] > step else X).T
+            for number, run in enumerate(self.runs):
+                sums[number, :, first : first + step] = self.coefficients[run].T @ values[run]
+        return sums
+
+    def _values(self, X: Matrix) -> Array:
+        if self.kernel.type.name == "precomputed":  # the support vectors are their numbers among the training rows
+            return dense(X[:, self.vectors[:, 0].astype(int)])
+        if not self.kernel.function:
+            X = sparse(X) if is_sparse(self.vectors) else dense(X)
+        return self._against(X)
+
+    @cached_property
+    def _against(self) -> Any:
+        return self.kernel.against(self.vectors)
+
+    @cached_property
+    def _points(self) -> Any:
+        from rhulsv.kernels.points import prepare
+
+        return prepare(self.kernel, self.vectors)
+
+    def _compiled(self, X: Matrix, dtype: type, resources: Resources) -> tuple[Array, Array]:
+        from rhulsv.kernels.sources import Computed
+
+        source = Computed(self.kernel, self._points.like(self.kernel.stretch(X)), self._points)
+        if not np.isfinite(source.accuracy(dtype).rounding):
+            dtype = np.float64
+        sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
+        packed, columns = source.pack(np.arange(X.shape[0]), dtype), np.arange(self.vectors.shape[0])
+        no_slots = np.full(len(columns), -1)
+        no_store: Array = np.empty((0, 0), dtype)
+        with serial_blas():
+            for run, total in zip(self.runs, sums, strict=True):
+                source.sweep(packed, columns[run], self.coefficients[run], total, no_slots, no_store, resources)
+        return sums, np.array([source.accuracy(dtype).of_sum(self.coefficients[run], dtype) for run in self.runs])

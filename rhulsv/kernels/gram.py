@@ -1,0 +1,150 @@
+"""The kernel operator of training: a kernel matrix that is never held whole unless that pays.
+
+It has two verbs, `block` and `expand`. `take` gives the operator of a subset of the examples, which draws on the
+caches of those it came from.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.kernels.sources import Accuracy, Source, spans
+from rhulsv.kernels.tiles import add_stored, copy_stored
+from rhulsv.resources import Resources
+
+# Nanoseconds a value, to set against `Source.cost`.
+READ_COST = 0.12  # from the cache, in order
+GATHER_COST = 0.8  # from the cache of a larger set of examples
+STORE_COST = 1.0  # into memory that has not been touched yet
+CHUNK = 1024  # rows whose sums stay in the first-level cache while cached columns pass by
+
+
+class Gram:
+    def __init__(
+        self, source: Source, dtype: type, resources: Resources, memory: float, rows: Array | None = None
+    ) -> None:
+        """`memory` is the most bytes that this operator and those taken from it may cache."""
+        self.source, self.dtype, self.resources, self.memory = source, dtype, resources, memory
+        self.rows = np.arange(source.size) if rows is None else rows
+        self.size = len(self.rows)
+        self._parent: tuple[Gram, Array] | None = None
+        self._store: Array = np.empty((0, self.size), dtype)
+        self._stored = 0
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return self.source.accuracy(self.dtype)
+
+    def take(self, positions: Array, share: float = 1) -> "Gram":
+        """The operator of some of these examples, with a share of the memory that is left."""
+        left = self.memory - self._store[: self._stored].nbytes
+        part = Gram(self.source, self.dtype, self.resources, share * left, self.rows[positions])
+        part._parent = (self, positions)
+        return part
+
+    def in_float64(self) -> "Gram":
+        return Gram(self.source, np.float64, self.resources, self.memory, self.rows)
+
+    def block(self, columns: Array | None = None) -> Array:
+        """K[columns, :], or all of K, as a new array in this operator's precision."""
+        columns = np.arange(self.size) if columns is None else columns
+        values: Array = np.empty((len(columns), self.size), self.dtype)
+        self._evaluate(columns, np.empty((len(columns), 0)), np.arange(len(columns)), values)
+        return values
+
+    def expand(self, columns: Array, coefficients: Array) -> Array:
+        """K[:, columns] @ coefficients in float64, for distinct columns."""
+        slots = self._admit(columns)
+        sums = self._evaluate(columns, coefficients[:, None], slots, self._store)
+        self._slots[columns[slots >= 0]] = slots[slots >= 0]
+        return sums[0]
+
+    def expand_exactly(self, positions: Array, columns: Array, coefficients: Array) -> Array:
+        """K[positions, columns] @ coefficients from float64 kernel values."""
+        sums, packed = np.zeros((1, len(positions))), self.source.pack(self.rows[positions], np.float64)
+        no_slots, no_store = np.full(len(columns), -1), np.empty((0, 0))
+        self.source.sweep(packed, self.rows[columns], coefficients[:, None], sums, no_slots, no_store, self.resources)
+        return sums[0]
+
+    def fill(self) -> None:
+        """Cache the whole matrix, if it fits and if the operators taken from this one would gain by that."""
+        if self.source.cost > GATHER_COST and self._capacity == self.size and not self._stored:
+            self._store, self._slots, self._stored = self.block(), np.arange(self.size), self.size
+
+    @cached_property
+    def _packed(self) -> Any:
+        return self.source.pack(self.rows, self.dtype)
+
+    @cached_property
+    def _slots(self) -> Array:
+        """Where each column is in the store, or -1."""
+        return np.full(self.size, -1)
+
+    @cached_property
+    def _uses(self) -> Array:
+        return np.zeros(self.size, np.int32)
+
+    @property
+    def _capacity(self) -> int:
+        return min(self.size, int(self.memory // (self.size * self._store.itemsize)))
+
+    def _admit(self, columns: Array) -> Array:
+        """Slots for the columns that are now worth keeping: those whose computing has cost as much as storing would.
+
+        Nothing is evicted. When the store is full the other columns are computed each time, so speed falls gradually.
+        """
+        self._uses[columns] += 1
+        saving = self._uses[columns] * (self.source.cost - READ_COST)
+        admitted = np.flatnonzero((saving > STORE_COST) & (self._slots[columns] < 0))[: self._capacity - self._stored]
+        if len(admitted) and not len(self._store):
+            self._store = np.empty((self._capacity, self.size), self.dtype)  # takes up memory only as it fills
+        slots = np.full(len(columns), -1)
+        slots[admitted] = self._stored + np.arange(len(admitted))
+        self._stored += len(admitted)
+        return slots
+
+    def _ancestors(self) -> Iterator[tuple["Gram", Array]]:
+        """The operators that this one was taken from, each with the positions there of these examples."""
+        if self._parent is not None and self.source.cost > GATHER_COST:
+            parent, positions = self._parent
+            yield parent, positions
+            for ancestor, above in parent._ancestors():
+                yield ancestor, above[positions]
+
+    def _evaluate(self, columns: Array, coefficients: Array, slots: Array, store: Array) -> Array:
+        """coefficients.T @ K[columns], with store[slots] = K[columns] where slots >= 0; from the caches if it can."""
+        sums = np.zeros((coefficients.shape[1], self.size))
+        missing = np.arange(len(columns))
+        if self._stored and len(sums):
+            held = self._slots[columns] >= 0
+            self._add(self._store, self._slots[columns[held]], coefficients[held], sums)
+            missing = missing[~held]
+        for ancestor, positions in self._ancestors():
+            if ancestor._stored:
+                there = ancestor._slots[positions[columns[missing]]]
+                held = (there >= 0) & (slots[missing] >= 0)
+                found, missing = missing[held], missing[~held]
+                self._copy(ancestor._store, there[held], positions, store, slots[found])
+                self._add(store, slots[found], coefficients[found], sums)
+        if len(missing):
+            columns, coefficients, slots = self.rows[columns[missing]], coefficients[missing], slots[missing]
+            self.source.sweep(self._packed, columns, coefficients, sums, slots, store, self.resources)
+        return sums
+
+    def _copy(self, store: Array, slots: Array, positions: Array, target: Array, target_slots: Array) -> None:
+        def copy(span: tuple[int, int]) -> None:
+            copy_stored(store, slots[slice(*span)], positions, target, target_slots[slice(*span)])
+
+        self.resources.map(copy, spans(len(slots), len(slots) * self.size * GATHER_COST, self.resources))
+
+    def _add(self, store: Array, slots: Array, coefficients: Array, sums: Array) -> None:
+        if len(slots) and len(sums):
+            factors: Array = coefficients[:, 0].astype(self.dtype)
+            chunks = -(-self.size // CHUNK)
+            work = spans(chunks, len(slots) * self.size * READ_COST, self.resources)
+            self.resources.map(
+                lambda span: add_stored(store, slots, factors, sums[0], span[0] * CHUNK, span[1] * CHUNK), work
+            )

@@ -1,0 +1,174 @@
+"""Where kernel values come from: a formula through the tile loops, or a matrix or function of the user's."""
+
+import math
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix, dense
+from rhulsv.kernels.kernel import Kernel
+from rhulsv.kernels.points import Points, SparsePoints, prepare
+from rhulsv.kernels.tiles import sweep_for
+from rhulsv.resources import Resources
+
+SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
+LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
+SHALLOW_TILE, DEEP_TILE = 64, 512  # columns. BLAS skips packing for small products, which pays with few attributes
+FEW_ATTRIBUTES = 48
+FLOAT32_RANGE = (1e-15, 1e15)  # sizes whose squares and sums neither overflow nor lose digits in float32
+PROBES = np.linspace(-1, 1, 33)
+LOOKUP_VALUES = 2**20  # asked of a user's matrix or function at a time
+
+
+class Accuracy(NamedTuple):
+    largest: float
+    """No kernel value is larger than this in size."""
+    rounding: float
+    """How far a computed value may be from the true one."""
+
+    def of_sum(self, coefficients: Array, dtype: type) -> Any:
+        """A generous bound on the rounding in a sum of coefficients times kernel values, for each column of them.
+
+        The values' errors are independent and add like a random walk. Those of the summation may all fall one way.
+        """
+        sizes = np.abs(coefficients)
+        walk = self.rounding * np.sqrt((sizes * sizes).sum(axis=0))
+        return 2 * walk + float(np.finfo(dtype).eps) / 4 * self.largest * sizes.sum(axis=0)
+
+
+class Source(Protocol):
+    kernel: Kernel
+    size: int
+    cost: float
+    """Nanoseconds for one value."""
+
+    def accuracy(self, dtype: type) -> Accuracy: ...
+
+    def pack(self, rows: Array, dtype: type) -> Any:
+        """Whatever `sweep` needs to know about these rows."""
+
+    def sweep(
+        self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
+    ) -> None:
+        """sums += coefficients.T @ K[columns, rows], and store[slots] = K[columns, rows] where slots >= 0."""
+
+
+def source_of(kernel: Kernel, X: Matrix) -> Source:
+    """The kernel values among the rows of X."""
+    if kernel.type.formula is None:
+        return LookedUp(kernel, X)
+    points = prepare(kernel, X)
+    return Computed(kernel, points, points)
+
+
+def spans(count: int, nanoseconds: float, on: Resources) -> list[tuple[int, int]]:
+    """Cut `count` equal pieces of work into tasks that are worth a thread and quick to interrupt."""
+    if nanoseconds < 2 * SHORTEST_TASK:
+        return [(0, count)]
+    tasks = min(count, int(nanoseconds / SHORTEST_TASK), on.threads * math.ceil(nanoseconds / LONGEST_TASK))
+    return list(pairwise(count * k // tasks for k in range(tasks + 1)))
+
+
+class Computed:
+    def __init__(self, kernel: Kernel, rows: Points, columns: Points) -> None:
+        self.kernel, self.rows, self.columns = kernel, rows, columns
+        self.size, self.cost = len(rows.norms), columns.cost
+        is_sparse = isinstance(rows, SparsePoints)
+        self._sweep = sweep_for(kernel.type, is_sparse)
+        self._depth = SHALLOW_TILE if is_sparse or rows.terms <= FEW_ATTRIBUTES else DEEP_TILE
+        self._accuracies: dict[type, Accuracy] = {}
+
+    def pack(self, rows: Array, dtype: type) -> Any:
+        return self.rows.panels(rows, dtype)
+
+    def sweep(
+        self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
+    ) -> None:
+        panels, lists = packed
+        real = panels.values.dtype.type
+        operands = (
+            self.columns.columns(columns, real),
+            self.columns.norms[columns].astype(real),
+            panels.values,
+            panels.norms,
+            lists,
+            tuple(map(real, self.kernel.arguments)),
+            np.ascontiguousarray(coefficients, real),
+            sums,
+            slots,
+            store,
+            self._depth,
+        )
+        work = spans(len(panels.values), panels.rows * len(columns) * self.cost, on)
+        on.map(lambda span: self._sweep(*operands, *span), work)
+
+    def accuracy(self, dtype: type) -> Accuracy:
+        if dtype not in self._accuracies:
+            with np.errstate(all="ignore"):
+                self._accuracies[dtype] = self._accuracy(dtype)
+        return self._accuracies[dtype]
+
+    def _accuracy(self, dtype: type) -> Accuracy:
+        kind, arguments = self.kernel.type, self.kernel.arguments
+        assert kind.formula is not None
+        reach = max(self.rows.norms.max(), self.columns.norms.max())
+        unit = float(np.finfo(dtype).eps) * (1 + math.sqrt(self.columns.terms) / 4)
+        if kind.by_attribute:
+            # Rounding the attributes moves the total. A product over the attributes needs float64 for its range.
+            largest = self._largest_on_diagonal
+            spread = math.sqrt(reach * self.columns.terms) * math.prod(arguments)
+            tame = dtype is np.float64 or kind.finish is not None
+            rounding = largest * unit * (4 + spread) if tame else math.inf
+        else:
+            # Try the formula over all possible dot products, at the distance where kernels are steepest.
+            dots, slip = reach * PROBES, unit * reach
+            values = kind.formula(dots, 0 * dots, *arguments)
+            nudged = kind.formula(dots + slip, 0 * dots + 2 * slip, *arguments)
+            largest = float(np.abs(values).max())
+            rounding = float(np.abs(nudged - values).max()) + float(np.finfo(dtype).eps) * largest
+        low, high = FLOAT32_RANGE
+        if dtype is np.float32 and not (low < reach < high and low < largest < high):
+            return Accuracy(largest, math.inf)
+        return Accuracy(largest, rounding)
+
+    @cached_property
+    def _largest_on_diagonal(self) -> float:
+        X: list[Any] = [
+            points.columns(np.arange(len(points.norms)), np.float64) for points in {self.rows, self.columns}
+        ]
+        return float(max(self.kernel.along(part, part).max() for part in X))
+
+
+class LookedUp:
+    """Precomputed values, or those of a Python function."""
+
+    def __init__(self, kernel: Kernel, X: Matrix) -> None:
+        self.kernel, self.X, self.size = kernel, X, X.shape[0]
+        self.cost = 20.0 if kernel.function else 2.0
+        self._largest = 0.0
+
+    def accuracy(self, dtype: type) -> Accuracy:
+        """Of the values met so far, which are the only ones that any sum holds."""
+        return Accuracy(self._largest, 0.0 if dtype is np.float64 else math.inf)
+
+    def pack(self, rows: Array, dtype: type) -> Any:
+        return self.X[rows] if self.kernel.function else rows
+
+    def sweep(
+        self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
+    ) -> None:
+        step = 1 + LOOKUP_VALUES // packed.shape[0]
+        for first in range(0, len(columns), step):
+            part = slice(first, first + step)
+            if self.kernel.function:
+                values = self.kernel.values(self.X[columns[part]], packed)
+            else:
+                values = dense(self.X[np.ix_(columns[part], packed)])
+            self._largest = max(float(np.abs(values).max()), self._largest)
+            if not math.isfinite(self._largest):
+                raise self.kernel.overflow()
+            sums += coefficients[part].T @ values
+            if (kept := slots[part] >= 0).any():
+                store[slots[part][kept]] = values[kept]

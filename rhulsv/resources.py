@@ -1,0 +1,153 @@
+"""What a job may use (threads, memory, time) and where it reports its progress."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress: TypeAlias = Callable[[str, float], None]
+"""Called, from any thread, with what is being done and the fraction of it that is complete."""
+
+MEGABYTE = 2**20
+SHARE_OF_MEMORY = 0.25
+MOST_MEMORY = 3000 * MEGABYTE  # by default; more kernel values than this are rarely used twice
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@cache
+def available_cores() -> int:
+    import joblib
+
+    return joblib.cpu_count()
+
+
+@cache
+def available_memory() -> int:
+    """Bytes, within the limits of the container and of the process. Asked once, so that fits are repeatable."""
+    import psutil
+
+    limits = [psutil.virtual_memory().available]
+    texts = [Path(path).read_text().strip() for path in CONTAINER_LIMITS if os.access(path, os.R_OK)]
+    limits += [int(text) for text in texts if text.isdigit()]
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)
+
+
+class Resources:
+    def __init__(
+        self,
+        threads: int | None = None,
+        memory_mb: float | None = None,
+        time_limit: float | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._threads = threads
+        self._memory_mb = memory_mb
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self.progress: Progress = progress or (lambda task, fraction: None)
+
+    @property
+    def threads(self) -> int:
+        return self._threads or available_cores()
+
+    @property
+    def memory(self) -> float:
+        """Bytes for kernel values."""
+        if self._memory_mb is None:
+            return min(SHARE_OF_MEMORY * available_memory(), MOST_MEMORY)
+        return self._memory_mb * MEGABYTE
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Apply a function to each item, on threads.
+
+        The caller works too and never waits for a busy pool, so calls may nest. After an exception or Ctrl-C no new
+        item starts, and the time is up for those that are running.
+        """
+        if len(items) < 2 or self.threads == 1:
+            return [function(item) for item in items]
+        results: list[Any] = [None] * len(items)
+        waiting = list(reversed(range(len(items))))
+
+        def work() -> None:
+            try:
+                while (position := _next(waiting)) is not None:
+                    results[position] = function(items[position])
+            except BaseException:
+                waiting.clear()
+                self._deadline = -math.inf
+                raise
+
+        pool = _pool(self.threads - 1, os.getpid())
+        helpers = [pool.submit(work) for _ in range(min(self.threads, len(items)) - 1)]
+        try:
+            work()
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        except KeyboardInterrupt:
+            self._deadline = -math.inf
+            raise
+        return results
+
+
+def _next(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process too, because a forked child inherits the pool without its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="rhulsv")
+
+
+_BLAS_LOCK = threading.Lock()
+
+
+class _BlasLimit:
+    """The limit is global to the process, so the first user sets it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        import scipy.linalg  # noqa: F401  compiled loops call SciPy's BLAS, which must be loaded to be found
+        from threadpoolctl import ThreadpoolController
+
+        self.controller = ThreadpoolController().select(user_api="blas")
+        self.users = 0
+        self.limit: Any = None
+
+
+@cache
+def _blas_limit(process: int) -> _BlasLimit:
+    return _BlasLimit()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread while our own threads share out the work."""
+    with _BLAS_LOCK:
+        blas = _blas_limit(os.getpid())
+        if blas.users == 0:
+            blas.limit = blas.controller.limit(limits=1)
+        blas.users += 1
+    try:
+        yield
+    finally:
+        with _BLAS_LOCK:
+            blas.users -= 1
+            if blas.users == 0:
+                blas.limit.restore_original_limits()
