@@ -1,0 +1,96 @@
+"""The test of optimality. Nothing else decides that a solution is optimal."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.solvers.qp import QP, Constraints, Iterate
+
+TRUSTED_ROUNDING = 0.4  # of the tolerance, in one residual. A violation is the difference of two
+
+
+class Status(StrEnum):
+    """From best to worst."""
+
+    OPTIMAL = "optimal"
+    TIME_LIMIT = "time_limit"
+    STALLED = "stalled"
+    INSEPARABLE = "inseparable"
+
+
+class Extremes(NamedTuple):
+    """The residuals of one group that are furthest out of order."""
+
+    highest: float
+    """Among the variables that can rise."""
+    lowest: float
+    """Among the variables that can fall."""
+
+
+def extremes(constraints: Constraints, x: Array, residual: Array) -> list[Extremes]:
+    rising = np.where(x < constraints.upper, residual, -np.inf)
+    falling = np.where(x > constraints.lower, residual, np.inf)
+    # With no equality the level is fixed, as if by a free variable whose residual is 0.
+    beyond = np.inf if constraints.equalities else 0.0
+    return [
+        Extremes(float(rising[group].max(initial=-beyond)), float(falling[group].min(initial=beyond)))
+        for group in constraints.members()
+    ]
+
+
+def violation(constraints: Constraints, x: Array, residual: Array) -> float:
+    """The KKT violation: how far the highest residual that can rise is above the lowest that can fall."""
+    return max(*(highest - lowest for highest, lowest in extremes(constraints, x, residual)), 0.0)
+
+
+def levels(constraints: Constraints, x: Array, residual: Array) -> tuple[float, ...]:
+    """Each equality's multiplier: the mean residual of the free variables, or else the middle of the range left."""
+    found: list[float] = []
+    free = (x > constraints.lower) & (x < constraints.upper)
+    for group in constraints.members()[: constraints.equalities]:
+        inside = residual[group][free[group]]
+        if not len(inside):
+            inside = np.array([end for end in extremes(constraints, x, residual)[len(found)] if np.isfinite(end)])
+        found.append(float(inside.sum()) / max(len(inside), 1))
+    return tuple(found)
+
+
+def verdict(violation: float, rounding: float, tolerance: float, out_of_time: bool) -> Status:
+    """`rounding` bounds the error in one residual, so `optimal` promises at most twice the tolerance."""
+    if violation <= tolerance and 2 * rounding <= tolerance:
+        return Status.OPTIMAL
+    return Status.TIME_LIMIT if out_of_time else Status.STALLED
+
+
+def verify(iterate: Iterate, tolerance: float) -> float:
+    """The violation, after computing again in float64 each residual whose rounding could hide a larger one.
+
+    Those are the few on or near the margin, so this costs a small part of training.
+    """
+    c, x, residual, rounding = iterate.constraints, iterate.x, iterate.residual, iterate.rounding
+    trusted = max(TRUSTED_ROUNDING * tolerance, iterate.rounding_in_float64)
+    while (unsure := rounding > trusted).any():
+        for group, (highest, lowest) in zip(c.members(), extremes(c, x, residual), strict=True):
+            may_be_higher = (x < c.upper) & (residual + rounding > max(highest, lowest))
+            may_be_lower = (x > c.lower) & (residual - rounding < min(highest, lowest))
+            unsure[group] &= (may_be_higher | may_be_lower)[group]
+        if not unsure.any():
+            break
+        iterate.refresh(np.flatnonzero(unsure))
+    return violation(c, x, residual)
+
+
+def duality_gap(qp: QP, x: Array, residual: Array) -> float:
+    """The primal objective minus the dual: what each variable could gain if the others' pull on it stood still."""
+    c, pull = qp.constraints, residual.copy()
+    for group, level in zip(c.members(), levels(c, x, residual), strict=False):
+        pull[group] -= level
+    if qp.diagonal is not None:
+        step = np.clip(x + pull / qp.diagonal, c.lower, c.upper) - x
+        return float(step @ (pull - qp.diagonal * step / 2))
+    # Unbounded alphas solve the same problem as any bound above the largest of them.
+    reach = np.abs(x).max()
+    best = np.where(pull > 0, c.upper, c.lower)
+    return float(pull @ (np.where(np.isfinite(best), best, np.sign(pull) * reach) - x))

@@ -1,0 +1,117 @@
+"""Sequential minimal optimisation of a block, with the second-order choice of pairs of Fan, Chen and Lin (2005).
+
+Each step raises one variable and lowers another of the same group by the same amount. See `qp` for the problem.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from rhulsv.arrays import Array
+from rhulsv.solvers.qp import Block
+
+STEPS_PER_VARIABLE = 20
+MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which the caller can look at the clock
+LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
+FAR = np.float32(1e30)
+
+compiled = njit(cache=True, nogil=True, fastmath={"contract", "nsz", "nnan", "arcp"}, error_model="numpy")
+
+
+def smo(block: Block, tolerance: float) -> Array:
+    H, x, residual, c = block.H, block.x, block.residual, block.constraints
+    lower, upper, groups = c.lower, c.upper, c.groups
+    if not c.equalities:  # an extra variable that is free and costs nothing takes up any change in the sum
+        H, x, residual = np.pad(H, (0, 1)), np.append(x, 0), np.append(residual, 0)
+        lower, upper = np.append(lower, -np.inf), np.append(upper, np.inf)
+    x, size = x.copy(), len(x)
+    steps = min(STEPS_PER_VARIABLE * size + 1000, int(MOST_WORK / size))
+    groups = np.zeros(size, np.int64) if groups is None else groups.astype(np.int64)
+    _optimise(H, x, residual, lower, upper, groups, max(c.equalities, 1), tolerance, steps)
+    return x[: len(block.x)]
+
+
+@njit(inline="always")
+def _key(value: Any, position: Any, mask: Any) -> Any:
+    """An integer that orders as the value does and ends in the position: an arg-max becomes a max, which vectorises."""
+    bits = np.float32(value).view(np.int32)
+    ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+    return np.int32((ordered & ~mask) | np.int32(position))
+
+
+@compiled
+def _optimise(
+    H: Array,
+    x: Array,
+    start: Array,
+    lower: Array,
+    upper: Array,
+    groups: Array,
+    count: int,
+    tolerance: float,
+    steps: int,
+) -> int:
+    size, real = len(x), H.dtype.type
+    mask = np.int32(1)
+    while mask < size:
+        mask = np.int32(2 * mask + 1)
+
+    # Residuals are kept relative to their group's level, so that float32 spends its digits on their differences.
+    # Those of variables that cannot rise, or cannot fall, are pushed far away by these two arrays.
+    residual, diagonal = np.empty(size, real), np.empty(size, real)
+    no_rise, no_fall = np.empty((count, size), real), np.empty((count, size), real)
+    level, free = np.zeros(count), np.zeros(count)
+    largest = real(0)
+    for k in range(size):
+        diagonal[k] = H[k, k]
+        largest = max(largest, abs(H[k, k]))
+        if lower[k] < x[k] < upper[k]:
+            level[groups[k]] += start[k]
+            free[groups[k]] += 1
+        for group in range(count):
+            no_rise[group, k] = 0 if groups[k] == group and x[k] < upper[k] else FAR
+            no_fall[group, k] = 0 if groups[k] == group and x[k] > lower[k] else FAR
+    for k in range(size):
+        residual[k] = start[k] - level[groups[k]] / max(free[groups[k]], 1)
+    largest = largest if largest > 0 else real(1)
+    least_curvature, zero, unit = real(LEAST_CURVATURE * largest), real(0), real(1 / tolerance)
+
+    i = j = settled = 0
+    length, middle = zero, np.zeros(count, real)
+    for step in range(steps):
+        # Apply the last step, and find the variable that most wants to rise.
+        group = step % count
+        row_i, row_j, barred, centre = H[i], H[j], no_rise[group], middle[group]
+        best = np.int32(-(2**31))
+        for k in range(size):
+            residual[k] -= length * (row_i[k] - row_j[k])
+            best = max(best, _key(residual[k] - centre - barred[k], k, mask))
+        i = int(best & mask)
+
+        # Find the partner that gains most.
+        row_i, barred, highest, own = H[i], no_fall[group], residual[i] - barred[i], diagonal[i]
+        best, widest = np.int32(0), np.int32(0)
+        for k in range(size):
+            gap = max(highest - residual[k] - barred[k], zero) * unit
+            curvature = max(own + diagonal[k] - row_i[k] - row_i[k], least_curvature)
+            gain = np.float32(gap * gap * largest / curvature).view(np.int32)
+            best = max(best, np.int32((gain & ~mask) | np.int32(k)))
+            widest = max(widest, np.float32(gap).view(np.int32))
+        j = int(best & mask)
+
+        if np.int32(widest).view(np.float32) <= 1:
+            length, settled = zero, settled + 1
+            if settled == count:
+                return step
+            continue
+        settled, middle[group] = 0, highest
+        curvature = max(own + diagonal[j] - row_i[j] - row_i[j], least_curvature)
+        room_i, room_j = upper[i] - x[i], x[j] - lower[j]
+        change = min(np.float64(highest - residual[j]) / curvature, room_i, room_j)
+        x[i] = upper[i] if change == room_i else x[i] + change
+        x[j] = lower[j] if change == room_j else x[j] - change
+        no_rise[group, i], no_fall[group, i] = FAR if x[i] >= upper[i] else 0, 0
+        no_rise[group, j], no_fall[group, j] = 0, FAR if x[j] <= lower[j] else 0
+        length = real(change)
+    return steps

@@ -1,0 +1,149 @@
+"""Solving the QP: rounds of a decomposer until the certificate is satisfied, or it is clear that it will not be."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.kernels.gram import Gram
+from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers import certificate, methods
+from rhulsv.solvers.certificate import Status
+from rhulsv.solvers.qp import QP, Iterate
+from rhulsv.solvers.search import Search, current_violation
+
+FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refreshing mends that
+FLOAT32_ATTEMPTS = 4
+PATIENCE = 30  # rounds without a new least violation or a real gain
+REAL_GAIN = 1e-9  # of the objective
+THINNEST_MARGIN = 1e-6  # of the examples' length in feature space; a thinner one is lost in float64 rounding
+
+
+@dataclass(frozen=True)
+class Solution:
+    x: Array
+    residual: Array
+    levels: tuple[float, ...]
+    """The equalities' multipliers."""
+    status: Status
+    violation: float
+    objective: float
+    gap: float
+    iterations: int
+
+    @classmethod
+    def at(cls, qp: QP, x: Array, residual: Array, status: Status, iterations: int) -> "Solution":
+        c = qp.constraints
+        return cls(
+            x,
+            residual,
+            certificate.levels(c, x, residual),
+            status,
+            certificate.violation(c, x, residual),
+            float(x @ (qp.targets + residual)) / 2,
+            certificate.duality_gap(qp, x, residual),
+            iterations,
+        )
+
+
+def begin(qp: QP, gram: Gram, tolerance: float, x: Array | None = None) -> Iterate:
+    """The iterate at a feasible x, or at the QP's own start, in float32 if that is accurate enough."""
+    if gram.dtype is np.float32:
+        c = qp.constraints
+        largest = max(c.upper.max(), -c.lower.min())
+        if qp.diagonal is not None:
+            largest = np.abs(qp.targets).max() / qp.diagonal.min()
+        if not largest * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance:
+            gram = gram.in_float64()
+    if not math.isfinite(gram.accuracy.largest):
+        raise gram.source.kernel.overflow()
+    return Iterate.at(qp, gram, qp.start if x is None else x)
+
+
+def solve(
+    iterate: Iterate, tolerance: float, parameters: Parameters, progress: Callable[[float], None] | None = None
+) -> Solution:
+    """Move the iterate to the optimum. It can be changed and solved again afterwards."""
+    search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources)
+    attempts = 0
+    while True:
+        ended = _descend(iterate, tolerance, search, progress)
+        violation = certificate.verify(iterate, tolerance)
+        attempts += 1
+        if violation <= tolerance or ended in (Status.TIME_LIMIT, Status.INSEPARABLE):
+            break
+        if ended == Status.STALLED or attempts == FLOAT32_ATTEMPTS:
+            if iterate.gram.dtype is np.float64:
+                break
+            iterate.gram, attempts = iterate.gram.in_float64(), 0
+            iterate.refresh(np.arange(iterate.size))
+    status = certificate.verdict(violation, iterate.rounding_in_float64, tolerance, ended == Status.TIME_LIMIT)
+    if ended == Status.INSEPARABLE:
+        status = ended
+    elif status == Status.OPTIMAL:
+        _drop_negligible(iterate, tolerance, parameters.sv_zero_threshold)
+    return Solution.at(iterate.qp, iterate.x.copy(), iterate.residual.copy(), status, search.blocks)
+
+
+def _descend(
+    iterate: Iterate, tolerance: float, search: Search, progress: Callable[[float], None] | None
+) -> Status | None:
+    """Run rounds until the residuals, as far as they are known, meet the tolerance; or return why they do not."""
+    first = violation = least = current_violation(iterate)
+    rounds, idle = methods.decomposer(search.parameters)(iterate, tolerance, search), 0
+    c = iterate.constraints
+    unbounded = iterate.qp.diagonal is None and np.isinf(c.upper - c.lower).all()
+    while violation > tolerance:
+        if search.resources.seconds_left <= 0:
+            return Status.TIME_LIMIT
+        gain = next(rounds)
+        if unbounded and not _rescale(iterate):
+            return Status.INSEPARABLE
+        violation = current_violation(iterate)
+        idle = 0 if violation < least or gain > REAL_GAIN * abs(iterate.objective) else idle + 1
+        least = min(least, violation)
+        if idle > PATIENCE or not violation > iterate.rounding_in_float64:
+            return Status.STALLED if violation > tolerance else None
+        if progress and least > tolerance:
+            progress(math.log(first / least) / math.log(first / tolerance))
+    return None
+
+
+def _rescale(iterate: Iterate) -> bool:
+    """With unbounded alphas, move to the best multiple of x; return False if the data cannot be separated.
+
+    Every x proves that no margin is wider than sqrt(x'Hx) / targets'x. On data that cannot be separated, rescaling
+    makes that bound fall geometrically, where the optimizer alone would let the alphas creep up for ever.
+    """
+    targets, x = iterate.qp.targets, iterate.x
+    linear, quadratic = x @ targets, x @ (targets - iterate.residual)
+    if linear <= 0:
+        return True
+    spread = np.ptp(targets) / 2 or 1.0
+    if quadratic <= (THINNEST_MARGIN * linear / spread) ** 2 * iterate.gram.accuracy.largest:
+        return False
+    if (factor := linear / quadratic) > 1.01:
+        iterate.x *= factor
+        iterate.residual[:] = targets - factor * (targets - iterate.residual)
+        iterate.rounding *= factor
+    return True
+
+
+def _drop_negligible(iterate: Iterate, tolerance: float, threshold: float) -> None:
+    """Set alphas below the threshold to zero, if the solution stays optimal without them."""
+    x, c = iterate.x, iterate.constraints
+    small = (x != 0) & (np.abs(x) < threshold)
+    if not small.any():
+        return
+    before, trial = x.copy(), np.where(small, 0, x)
+    for group in c.members()[: c.equalities]:
+        excess = (before - trial)[group].sum()
+        room = np.where(trial != 0, c.upper - trial if excess > 0 else trial - c.lower, 0)[group]
+        if room.max() < abs(excess):
+            return
+        trial[np.arange(len(x))[group][room.argmax()]] += excess
+    iterate.move(np.arange(len(x)), trial)
+    if certificate.verify(iterate, tolerance) > tolerance:
+        iterate.move(np.arange(len(x)), before)
