@@ -1,0 +1,135 @@
+"""Each kind of machine as an instance of the one QP, and its decision function as read from the solution.
+
+The decision function is f(x) = sum of coefficient_i K(x_i, x) + bias. A variable belongs to one example and has a
+sign: it pushes f up towards its target from below (+1) or down from above (-1).
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers.certificate import extremes
+from rhulsv.solvers.qp import QP, Constraints
+from rhulsv.solvers.solve import Solution
+
+THINNEST_NU_MARGIN = 1e-5
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One decision function, over the examples that it was trained on."""
+
+    coefficients: Array
+    bias: float
+    objective: float
+    primal_objective: float
+    solution: Solution
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Formulation:
+    qp: QP
+    examples: int
+    tolerance: float
+    regularization: float = 1.0
+
+    def read(self, solution: Solution) -> Fit:
+        bias = sum(solution.levels) / len(solution.levels) if solution.levels else self.qp.offset * solution.x.sum()
+        return Fit(
+            self.qp.by_example(solution.x, self.examples),
+            float(bias),
+            self.regularization * solution.objective,
+            self.regularization * (solution.objective + solution.gap),
+            solution,
+        )
+
+    def tolerance_at(self, solution: Solution) -> float:
+        """The tolerance that this solution should meet, where that depends on the solution."""
+        return self.tolerance
+
+
+class NuClassification(Formulation):
+    """The QP finds the margin too. Dividing by it gives the machine that some C would have given."""
+
+    def read(self, solution: Solution) -> Fit:
+        fit, margin = super().read(solution), self._margin(solution)
+        note = "The margin is almost zero, so this machine is degenerate. Raise nu." * (margin == THINNEST_NU_MARGIN)
+        return replace(fit, coefficients=fit.coefficients / margin, bias=fit.bias / margin, note=note)
+
+    def tolerance_at(self, solution: Solution) -> float:
+        return self.tolerance * min(self._margin(solution), 1)
+
+    @staticmethod
+    def _margin(solution: Solution) -> float:
+        return max((solution.levels[0] - solution.levels[1]) / 2, THINNEST_NU_MARGIN)
+
+
+class Novelty(Formulation):
+    def read(self, solution: Solution) -> Fit:
+        """Of the biases that the tolerance allows, take one that puts the examples on the boundary inside it."""
+        fit, (ends,) = super().read(solution), extremes(self.qp.constraints, solution.x, solution.residual)
+        return replace(fit, bias=max(ends.highest, fit.bias) + self.tolerance / 2)
+
+
+def classification(signs: Array, weights: Array, p: Parameters) -> Formulation:
+    if p.nu is None:
+        return Formulation(_soft_margin(signs, signs, weights, p), len(signs), p.tolerance, p.regularization)
+    qp = _fixed_total(signs, np.zeros(len(signs)), weights, p.nu * weights.sum())
+    return NuClassification(qp, len(signs), p.tolerance)
+
+
+def regression(y: Array, weights: Array, p: Parameters) -> Formulation:
+    """Each example has two variables, one for each side of the tube."""
+    examples, signs = np.tile(np.arange(len(y)), 2), np.repeat([1.0, -1.0], len(y))
+    if p.nu is None:
+        qp = _soft_margin(signs, y[examples] - signs * p.epsilon, weights[examples], p)
+    else:
+        qp = _fixed_total(signs, y[examples], p.C * weights[examples], p.C * p.nu * weights.sum())
+    tolerance = p.tolerance * min(float(np.ptp(y)) or 1, 1)  # targets in small units get as many digits as others
+    return Formulation(replace(qp, examples=examples), len(y), tolerance, p.regularization)
+
+
+def novelty(weights: Array, p: Parameters) -> Formulation:
+    assert p.nu is not None
+    total, zeros = p.nu * weights.sum(), np.zeros(len(weights))
+    constraints = Constraints(lower=zeros, upper=weights, equalities=1)
+    qp = QP(targets=zeros, constraints=constraints, start=_filled(weights, total))
+    return Novelty(qp, len(weights), p.tolerance * min(total, 1))
+
+
+def _soft_margin(signs: Array, targets: Array, weights: Array, p: Parameters) -> QP:
+    """A weight on the regulariser gives the same decision function as dividing C by it."""
+    costs = (p.C or math.inf) / p.regularization * weights
+    squared = p.loss == "squared" and math.isfinite(costs[0])
+    return QP(
+        targets=targets,
+        constraints=_box(signs, np.full(len(signs), math.inf) if squared else costs, int(p.bias == "free")),
+        start=np.zeros(len(signs)),
+        diagonal=1 / (2 * costs) if squared else None,
+        offset=float(p.bias == "regularized"),
+    )
+
+
+def _fixed_total(signs: Array, targets: Array, bounds: Array, total: float) -> QP:
+    """The nu machines: the multipliers of each sign sum to half the total."""
+    start = sum(sign * _filled(bounds * (signs == sign), total / 2) for sign in (1, -1))
+    return QP(targets=targets, constraints=_box(signs, bounds, 2), start=np.asarray(start))
+
+
+def _box(signs: Array, bounds: Array, equalities: int) -> Constraints:
+    rising = signs > 0
+    return Constraints(
+        lower=np.where(rising, 0, -bounds),
+        upper=np.where(rising, bounds, 0),
+        equalities=equalities,
+        groups=rising.astype(int) if equalities == 2 else None,
+    )
+
+
+def _filled(bounds: Array, total: float) -> Array:
+    """Multipliers with this sum: the first ones at their bounds, and the rest at zero."""
+    return np.clip(total - (bounds.cumsum() - bounds), 0, bounds)

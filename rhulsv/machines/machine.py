@@ -1,0 +1,174 @@
+"""A trained machine: all that prediction needs, and how training ended."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix, is_sparse, widened
+from rhulsv.data.layout import Layout
+from rhulsv.data.matrix import as_matrix
+from rhulsv.data.scaling import Scaling
+from rhulsv.errors import InputError
+from rhulsv.kernels.expansion import Expansion
+from rhulsv.kernels.kernel import Kernel
+from rhulsv.machines import files, voting
+from rhulsv.parameters.schema import Parameters
+from rhulsv.resources import Resources
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Machine:
+    """One or more decision functions f(x) = sum of coefficient_i K(x_i, x) + bias, over shared support vectors.
+
+    Two classes have one function, positive for the second. More have one for each class against the rest, or one for
+    each pair (0, 1), (0, 2), ... (1, 2), ..., positive for the pair's second class.
+    """
+
+    parameters: Parameters
+    scaling: Scaling
+    attributes: int
+    classes: Array | None
+    """None for regression and novelty detection."""
+    support: Array
+    """The support vectors' row numbers in the training set, from 0, class by class."""
+    support_vectors: Matrix
+    """Scaled. With a precomputed kernel, one column that holds `support`."""
+    counts: Array
+    """The support vectors of each class, or of the whole machine."""
+    coefficients: Array
+    """A row for each support vector: y times alpha. Against the rest, a column for each class. With pairs, a column for
+    each class but the vector's own, holding its coefficient in the function of that pair."""
+    biases: Array
+    status: str
+    """optimal, or why not: time_limit or stalled."""
+    violation: float
+    objectives: Array
+    """The maximised dual of each function."""
+    primal_objective: float
+    iterations: Array
+    notes: tuple[str, ...] = ()
+    layout: Layout | None = None
+    """How the training file was read, if there was one."""
+    ties: Literal["margin", "first"] = "margin"
+    """Which of the classes with the most votes wins."""
+    calibration: Array | None = None
+    """What turns scores into probabilities."""
+
+    @property
+    def objective(self) -> float:
+        return float(self.objectives.sum())
+
+    @property
+    def gap(self) -> float:
+        return self.primal_objective - self.objective
+
+    @property
+    def by_pairs(self) -> bool:
+        return self.classes is not None and self.coefficients.shape[1] < len(self.classes)
+
+    def predict(self, X: Any) -> Array:
+        """Class labels as they were given in training; values; or +1 inside and -1 for a novelty."""
+        if self.parameters.machine == "regression":
+            return self.decision_function(X)
+        return self._in_batches(X, self._labels)
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row. With more than two classes, a column for each class, of which the largest wins."""
+        return self._in_batches(X, lambda expansion, batch: self.decisions(self._exact(expansion, batch)))
+
+    def scores(self, X: Any) -> Array:
+        """The value of every decision function, of shape (rows, functions)."""
+        return self._in_batches(X, self._exact)
+
+    def decisions(self, scores: Array) -> Array:
+        """`decision_function`, from `scores`."""
+        if len(self.biases) == 1:
+            return scores[:, 0]
+        return voting.standings(scores, len(self.counts)) if self.by_pairs else scores
+
+    def predictions(self, scores: Array) -> Array:
+        """`predict`, from `scores`."""
+        if self.classes is None:
+            return scores[:, 0] if self.parameters.machine == "regression" else np.where(scores[:, 0] >= 0, 1, -1)
+        return self.classes[voting.winners(scores, len(self.classes), self.by_pairs, self.ties)]
+
+    def function(self, number: int) -> tuple[Array, Array]:
+        """One decision function's support vectors, as positions in `support`, and their coefficients."""
+        values = self.coefficients[:, 0 if self.by_pairs else number]
+        if self.by_pairs:
+            first, second = (codes[number] for codes in voting.pairs(len(self.counts)))
+            own = np.repeat(np.arange(len(self.counts)), self.counts)
+            values = (own == first) * self.coefficients[:, second - 1] + (own == second) * self.coefficients[:, first]
+        return np.flatnonzero(values), values[values != 0]
+
+    def hyperplanes(self) -> tuple[Array, Array]:
+        """With the linear kernel: weights (functions, attributes) and biases, in the data's own units."""
+        if self.parameters.kernel != "linear":
+            raise InputError("Only a machine with the linear kernel has a weight for each attribute.")
+        weights, factor, shift = self._weights, self.scaling.factor, self.scaling.shift
+        biases = self.biases + (0 if shift is None else weights @ shift)
+        return weights if factor is None else weights * factor, biases
+
+    def save(self, path: str | PathLike[str]) -> None:
+        files.write(path, self.__getstate__())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __repr__(self) -> str:
+        p = self.parameters
+        return f"<Machine: {p.machine}, {p.kernel_type.name} kernel, {len(self.support)} SVs, {self.status}>"
+
+    def scaled(self, X: Any) -> Matrix:
+        """New rows as the kernel sees them. Only sparse rows may differ in width from the training set."""
+        X = as_matrix(X)
+        if X.shape[1] != self.attributes and (not is_sparse(X) or self.parameters.kernel == "precomputed"):
+            raise InputError(f"The data have {X.shape[1]} attributes, but the machine takes {self.attributes}.")
+        return self.scaling.apply(widened(X, self.attributes))
+
+    @cached_property
+    def _expansion(self) -> Expansion:
+        counts = self.counts if self.by_pairs and len(self.biases) > 1 else self.counts.sum(keepdims=True)
+        return Expansion(Kernel.of(self.parameters), self.support_vectors, self.coefficients, counts)
+
+    @cached_property
+    def _weights(self) -> Array:
+        vectors = self.support_vectors
+        return np.array([values @ vectors[own] for own, values in map(self.function, range(len(self.biases)))])
+
+    def _in_batches(self, X: Any, compute: Callable[[Expansion, Matrix], Array]) -> Array:
+        X = self.scaled(X)
+        expansion = self._expansion if X.shape[1] == self.attributes else self._expansion.widened(X.shape[1])
+        with np.errstate(all="ignore"):
+            return np.concatenate([compute(expansion, batch) for batch in expansion.batches(X)])
+
+    def _exact(self, expansion: Expansion, X: Matrix) -> Array:
+        scores = self._by_function(expansion.exact(X, Resources(self.parameters.threads))).T + self.biases
+        if not np.isfinite(scores).all():
+            raise expansion.kernel.overflow()
+        return scores
+
+    def _labels(self, expansion: Expansion, X: Matrix) -> Array:
+        """Float32 decides most rows; the close calls are made again in float64, so the labels are float64's."""
+        sums, errors = expansion.rough(X, Resources(self.parameters.threads))
+        scores = self._by_function(sums).T + self.biases
+        close = np.flatnonzero(voting.close_calls(scores, self._by_function(errors), len(self.counts), self.by_pairs))
+        if len(close):
+            scores[close] = self._exact(expansion, X[close])
+        return self.predictions(scores)
+
+    def _by_function(self, sums: Array) -> Array:
+        """From the expansion's (runs, columns, ...) to (functions, ...)."""
+        if len(sums) == 1:
+            return sums[0]
+        first, second = voting.pairs(len(sums))
+        return sums[first, second - 1] + sums[second, first]
+
+
+def load(path: str | PathLike[str]) -> Machine:
+    """The machine that `Machine.save` wrote."""
+    return files.read(path, Machine)

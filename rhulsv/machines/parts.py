@@ -1,0 +1,115 @@
+"""A machine's decision functions: which examples each is trained on, and how their fits make one Machine."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from rhulsv.arrays import Array, is_sparse
+from rhulsv.data.labels import label_text
+from rhulsv.errors import InputError
+from rhulsv.machines import formulations
+from rhulsv.machines.examples import Examples
+from rhulsv.machines.formulations import Fit, Formulation
+from rhulsv.machines.machine import Machine
+from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers.certificate import Status
+
+ADVICE = {
+    Status.TIME_LIMIT: "Training met its time limit before the tolerance. Raise time_limit, or continue from here.",
+    Status.STALLED: "Rounding errors stopped training short of the tolerance. Scale the data, lower C or the kernel's "
+    "parameters, or raise the tolerance.",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One decision function's share of the examples."""
+
+    rows: Array
+    """In a seeded random order, so that ties among them favour no stretch of a sorted file."""
+    positive: int | None = None
+    negative: int | None = None
+    """None for all the other classes."""
+
+    def formulation(self, examples: Examples, costs: Array, parameters: Parameters) -> Formulation:
+        y, weights = examples.y[self.rows], costs[self.rows]
+        if parameters.machine == "novelty":
+            return formulations.novelty(weights, parameters)
+        if parameters.machine == "regression":
+            return formulations.regression(y, weights, parameters)
+        return formulations.classification(np.where(y == self.positive, 1.0, -1.0), weights, parameters)
+
+    def title(self, classes: Array) -> str:
+        other = "the rest" if self.negative is None else f"class {label_text(classes[self.negative])}"
+        return f"class {label_text(classes[self.positive])} against {other}"
+
+
+def divide(examples: Examples, costs: Array, parameters: Parameters) -> list[Part]:
+    """The parts in the order of `Machine.scores`. Rows that cost nothing are left out."""
+    rows = np.flatnonzero(costs > 0)
+    rows = rows[np.random.default_rng(parameters.seed).permutation(len(rows))]
+    if examples.classes is None:
+        return [Part(rows)]
+    count, codes = len(examples.classes), examples.y[rows]
+    if count > 2 and parameters.multiclass_method == 0:
+        return [Part(rows, positive) for positive in range(count)]
+    places = [np.flatnonzero(codes == code) for code in range(count)]
+    return [
+        Part(rows[np.sort(np.concatenate([places[first], places[second]]))], second, first)
+        for first, second in combinations(range(count), 2)
+    ]
+
+
+def check_nu(parts: list[Part], examples: Examples, costs: Array, nu: float | None) -> None:
+    if nu is None or examples.classes is None:
+        return
+    shares = [costs[part.rows] @ (examples.y[part.rows] == part.positive) / costs[part.rows].sum() for part in parts]
+    limits = [2 * min(share, 1 - share) for share in shares]
+    if nu > min(limits) * (1 + 1e-12):
+        raise InputError(
+            f"nu = {nu:g} is infeasible for {parts[np.argmin(limits)].title(examples.classes)}, whose sizes differ too "
+            f"much. The largest feasible nu is {min(limits):.6g}. Lower nu, or set class_weight = balanced."
+        )
+
+
+def assemble(parts: list[Part], fits: list[Fit], examples: Examples, parameters: Parameters) -> Machine:
+    supports = [np.flatnonzero(fit.coefficients != 0) for fit in fits]
+    support = np.unique(np.concatenate([part.rows[own] for part, own in zip(parts, supports, strict=True)]))
+    counts, columns = np.array([len(support)]), 1
+    if examples.classes is not None:
+        support = support[np.argsort(examples.y[support], kind="stable")]
+        counts = np.bincount(examples.y[support], minlength=len(examples.classes))
+        columns = len(counts) - (parts[0].negative is not None)
+
+    coefficients, place = np.zeros((len(support), columns)), np.empty(len(examples.y), int)
+    place[support] = np.arange(len(support))
+    for part, fit, own in zip(parts, fits, supports, strict=True):
+        rows, positive = part.rows[own], part.positive or 0
+        column = (
+            positive if part.negative is None else np.where(examples.y[rows] == positive, part.negative, positive - 1)
+        )
+        coefficients[place[rows], column] = fit.coefficients[own]
+
+    status = max((fit.solution.status for fit in fits), key=list(Status).index)
+    notes = {ADVICE.get(status, ""), *(fit.note for fit in fits)}
+    if parameters.machine == "regression" and not len(support):
+        notes.add("All targets lie within epsilon of one value, so the machine predicts a constant. Lower epsilon.")
+    vectors = support[:, None] if parameters.kernel == "precomputed" else examples.X[support]
+    return Machine(
+        parameters=parameters,
+        scaling=examples.scaling,
+        attributes=examples.X.shape[1],
+        classes=examples.classes,
+        support=support,
+        support_vectors=vectors if is_sparse(vectors) else np.ascontiguousarray(vectors),
+        counts=counts,
+        coefficients=coefficients,
+        biases=np.array([fit.bias for fit in fits]),
+        status=str(status),
+        violation=max(fit.solution.violation for fit in fits),
+        objectives=np.array([fit.objective for fit in fits]),
+        primal_objective=sum(fit.primal_objective for fit in fits),
+        iterations=np.array([fit.solution.iterations for fit in fits]),
+        notes=tuple(sorted(notes - {""})),
+    )

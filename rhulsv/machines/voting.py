@@ -1,0 +1,62 @@
+"""From the scores of several decision functions, of shape (rows, functions), to one class for each row."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from rhulsv.arrays import Array
+
+
+@cache
+def pairs(classes: int) -> tuple[Array, Array]:
+    """Each function's negative class and its positive class."""
+    first, second = np.triu_indices(classes, 1)
+    return first, second
+
+
+def winners(scores: Array, classes: int, by_pairs: bool, ties: str) -> Array:
+    if not by_pairs:
+        return scores.argmax(axis=1)
+    if classes == 2:
+        return (scores[:, 0] >= 0).astype(int)
+    counted = votes(scores >= 0, scores < 0, classes)
+    best = counted.argmax(axis=0)
+    if ties == "margin" and (tied := (counted == counted.max(axis=0)).sum(axis=0) > 1).any():
+        best[tied] = standings(scores[tied], classes).argmax(axis=1)
+    return best
+
+
+def votes(to_second: Array, to_first: Array, classes: int) -> Array:
+    """For each class, of shape (classes, rows), the sum of what its pairs give it."""
+    totals = np.zeros((classes, len(to_first)), np.result_type(to_first, np.int16))
+    for first, functions in _by_first_class(classes):
+        totals[first] += to_first.T[functions].sum(axis=0, dtype=totals.dtype)
+        totals[first + 1 :] += to_second.T[functions]
+    return totals
+
+
+def standings(scores: Array, classes: int) -> Array:
+    """Each class's votes, plus its summed margins squeezed to less than a third of a vote."""
+    margins = votes(scores, -scores, classes)
+    return (votes(scores >= 0, scores < 0, classes) + margins / (3 * (np.abs(margins) + 1))).T
+
+
+def close_calls(scores: Array, errors: Array, classes: int, by_pairs: bool) -> Array:
+    """A mask of the rows whose class could change if each function's score moved by its error."""
+    if not errors.any():
+        return ~np.isfinite(scores.sum(axis=1))
+    if scores.shape[1] == 1:
+        return ~(np.abs(scores[:, 0]) > errors)
+    if by_pairs:
+        least = votes(scores > errors, scores < -errors, classes).T
+        most = votes(scores >= -errors, scores <= errors, classes).T
+    else:
+        least, most = scores - errors, scores + errors
+    return (most >= least.max(axis=1, keepdims=True)).sum(axis=1) != 1
+
+
+def _by_first_class(classes: int) -> Iterator[tuple[int, slice]]:
+    start = 0
+    for first in range(classes - 1):
+        yield first, slice(start, start := start + classes - 1 - first)
