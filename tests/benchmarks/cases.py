@@ -1,0 +1,101 @@
+"""The benchmark's data sets and training cases."""
+
+import lzma
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.datasets import load_svmlight_file, make_classification, make_friedman1
+
+from tests.shared import data_file
+
+WIDEST_DENSE = 1000
+
+
+def load(name, part="train", width=None):
+    """A public data set as X and y, read by scikit-learn. X is dense unless it has thousands of attributes."""
+    path = data_file(name, part)
+    if path.suffix == ".npz":
+        with np.load(path) as arrays:
+            return arrays["X"] / 255, arrays["y"]
+    with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as file:
+        X, y = load_svmlight_file(file, n_features=width)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return (X if X.shape[1] > WIDEST_DENSE else X.toarray()), y
+
+
+def into_range(X, lower=-1.0):
+    least, spread = X.min(axis=0), np.ptp(X, axis=0)
+    return lower + (1 - lower) * (X - least) / np.where(spread > 0, spread, 1)
+
+
+def standardised(X):
+    return (X - X.mean(axis=0)) / X.std(axis=0)
+
+
+def scaled(name, scale=into_range, unit=1):
+    X, y = load(name)
+    return scale(X), y / unit
+
+
+def covtype(rows=None):
+    X, y = load("covtype-binary")
+    chosen = np.random.default_rng(0).permutation(len(y))[:rows]
+    return into_range(X, 0)[chosen], y[chosen]
+
+
+def generated(rows, attributes, **options):
+    X, y = make_classification(rows, attributes, n_informative=12, random_state=0, **options)
+    return standardised(X), y
+
+
+@dataclass(frozen=True)
+class Case:
+    data: Callable
+    settings: dict
+    """In the words that rhulsv and scikit-learn share. With `epsilon`, it is a regression."""
+
+    @property
+    def is_regression(self):
+        return "epsilon" in self.settings
+
+    @property
+    def parameters(self):
+        return self.settings | {"scaling": "none", "machine": "regression" if self.is_regression else "multiclass"}
+
+
+def case(data, C, gamma, **settings):
+    return Case((lambda: load(data)) if isinstance(data, str) else data, {"C": C, "gamma": gamma} | settings)
+
+
+STANDARD = {
+    "heart": case("heart_scale", 1, 1 / 13),
+    "svmguide1": case(lambda: scaled("svmguide1"), 2, 2),
+    "ijcnn1": case("ijcnn1", 16, 4),
+    "a9a": case("a9a", 1, 1 / 123),
+    "a9a-hard": case("a9a", 32, 1 / 128),
+    "w8a": case("w8a", 32, 0.05),
+    "cod-rna": case(lambda: scaled("cod-rna"), 32, 1),
+    "covtype-100k": case(lambda: covtype(100_000), 32, 32),
+    "usps": case("usps", 10, 0.0066),
+    "letter": case("letter", 16, 4),
+    "mnist": case("mnist", 10, 0.02),
+    "cadata": case(lambda: scaled("cadata", standardised, 1e5), 10, 0.5, epsilon=0.1),
+    "reuters": case("reuters", 8, 1),
+    "sector": case("sector", 8, 0.5),
+}
+
+# No constant in the solver was chosen on these.
+OTHERS = {
+    "phishing": case("phishing", 8, 0.5),
+    "splice": case(lambda: scaled("splice"), 2, 0.03),
+    "cpusmall": case(lambda: scaled("cpusmall", standardised), 100, 0.1, epsilon=1.0),
+    "abalone-poly": case("abalone", 10, 0.5, epsilon=0.5, kernel="poly", degree=3, coef0=1.0),
+    "ijcnn1-sigmoid": case("ijcnn1", 1, 0.02, kernel="sigmoid", coef0=-1.0),
+    "imbalanced": case(lambda: generated(40_000, 30, weights=[0.98]), 10, 0.02),
+    "wide": case(lambda: generated(10_000, 500), 3, 0.001),
+    "forty-classes": case(lambda: generated(16_000, 20, n_classes=40, class_sep=2), 4, 0.05),
+    "friedman": case(lambda: make_friedman1(20_000, noise=1, random_state=0), 10, 0.5, epsilon=0.5),
+}
+
+CASES = STANDARD | OTHERS
