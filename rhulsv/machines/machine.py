@@ -15,7 +15,7 @@ from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.kernels.expansion import Expansion
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.machines import files, voting
+from rhulsv.machines import files, probabilities, voting
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
 
@@ -56,7 +56,8 @@ class Machine:
     ties: Literal["margin", "first"] = "margin"
     """Which of the classes with the most votes wins."""
     calibration: Array | None = None
-    """What turns scores into probabilities."""
+    """For classes, the slope and intercept of each function's log odds. For regression, the Laplace scale. For novelty
+    detection, ten density marks."""
 
     @property
     def objective(self) -> float:
@@ -70,6 +71,11 @@ class Machine:
     def by_pairs(self) -> bool:
         return self.classes is not None and self.coefficients.shape[1] < len(self.classes)
 
+    @property
+    def laplace_scale(self) -> float | None:
+        """For regression with probabilities: the error z of a prediction has a density like exp(-|z| / scale)."""
+        return None if self.calibration is None or self.parameters.machine != "regression" else self.calibration[0]
+
     def predict(self, X: Any) -> Array:
         """Class labels as they were given in training; values; or +1 inside and -1 for a novelty."""
         if self.parameters.machine == "regression":
@@ -79,6 +85,10 @@ class Machine:
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row. With more than two classes, a column for each class, of which the largest wins."""
         return self._in_batches(X, lambda expansion, batch: self.decisions(self._exact(expansion, batch)))
+
+    def predict_proba(self, X: Any) -> Array:
+        """A column for each of `classes`. For novelty detection, the chance of being outside, then inside."""
+        return self._in_batches(X, lambda expansion, batch: self.probabilities(self._exact(expansion, batch)))
 
     def scores(self, X: Any) -> Array:
         """The value of every decision function, of shape (rows, functions)."""
@@ -95,6 +105,17 @@ class Machine:
         if self.classes is None:
             return scores[:, 0] if self.parameters.machine == "regression" else np.where(scores[:, 0] >= 0, 1, -1)
         return self.classes[voting.winners(scores, len(self.classes), self.by_pairs, self.ties)]
+
+    def probabilities(self, scores: Array) -> Array:
+        """`predict_proba`, from `scores`."""
+        if self.parameters.machine == "regression":
+            raise InputError("Regression has no classes. With probability = true, laplace_scale describes its errors.")
+        if self.calibration is None:
+            remedy = " ".join(self.notes) if self.parameters.probability else "Train it with probability = true."
+            raise InputError(f"This machine gives no probabilities. {remedy}")
+        if self.classes is None:
+            return probabilities.of_novelty(scores, self.calibration)
+        return probabilities.of_classes(scores, self.calibration, len(self.classes), self.by_pairs)
 
     def function(self, number: int) -> tuple[Array, Array]:
         """One decision function's support vectors, as positions in `support`, and their coefficients."""
