@@ -14,6 +14,7 @@ from rhulsv.arrays import Array, is_sparse
 from rhulsv.data.layout import Layout
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
+from rhulsv.machines.probabilities import MARKS
 from rhulsv.parameters.schema import Parameters
 from rhulsv.saving import replacing
 
@@ -105,9 +106,19 @@ def _restored(header: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any
 
 def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     """The compiled loops trust these sizes."""
-    vectors, counts = fields["support_vectors"], fields["counts"]
-    rows = {vectors.shape[0], len(fields["support"]), len(fields["coefficients"]), counts.sum()}
-    width = 1 if fields["parameters"].kernel == "precomputed" else fields["attributes"]
-    if len(rows) > 1 or counts.min() < 0 or vectors.shape[1] != width:
+    p, counts, classes, width = (fields[name] for name in ("parameters", "counts", "classes", "attributes"))
+    rows, groups = counts.sum(), 1 if classes is None else len(classes)
+    by_pairs = classes is not None and fields["coefficients"].shape[1] < groups
+    functions = groups * (groups - 1) // 2 if by_pairs else groups
+    shapes = {
+        "counts": (groups,),
+        "support": (rows,),
+        "support_vectors": (rows, 1 if p.kernel == "precomputed" else width),
+        "coefficients": (rows, groups - by_pairs),
+        "biases": (functions,),
+        "weights": (functions, width),
+        "calibration": {"regression": (1,), "novelty": (MARKS,)}.get(p.machine, (functions, 2)),
+    }
+    if counts.min() < 0 or any(fields[key] is not None and fields[key].shape != shapes[key] for key in shapes):
         raise ValueError("sizes disagree")
     return fields

@@ -58,6 +58,9 @@ class Machine:
     calibration: Array | None = None
     """For classes, the slope and intercept of each function's log odds. For regression, the Laplace scale. For novelty
     detection, ten density marks."""
+    weights: Array | None = None
+    """(functions, attributes), on scaled data, from the primal and consensus forms. They find the weights directly, and
+    the coefficients reproduce them only to within the duality gap."""
 
     @property
     def objective(self) -> float:
@@ -153,11 +156,16 @@ class Machine:
 
     @cached_property
     def _expansion(self) -> Expansion:
+        if self.weights is not None:
+            functions = len(self.weights)
+            return Expansion(Kernel.of(self.parameters), self.weights, np.eye(functions), np.array([functions]))
         counts = self.counts if self.by_pairs and len(self.biases) > 1 else self.counts.sum(keepdims=True)
         return Expansion(Kernel.of(self.parameters), self.support_vectors, self.coefficients, counts)
 
     @cached_property
     def _weights(self) -> Array:
+        if self.weights is not None:
+            return self.weights
         vectors = self.support_vectors
         return np.array([values @ vectors[own] for own, values in map(self.function, range(len(self.biases)))])
 
