@@ -83,7 +83,7 @@ class Machine:
         """Class labels as they were given in training; values; or +1 inside and -1 for a novelty."""
         if self.parameters.machine == "regression":
             return self.decision_function(X)
-        return self._in_batches(X, self._labels)
+        return self._in_batches(X, lambda expansion, batch: self.predictions(self._quick(expansion, batch)))
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row. With more than two classes, a column for each class, of which the largest wins."""
@@ -96,6 +96,10 @@ class Machine:
     def scores(self, X: Any) -> Array:
         """The value of every decision function, of shape (rows, functions)."""
         return self._in_batches(X, self._exact)
+
+    def quick_scores(self, X: Any) -> Array:
+        """`scores` to fewer digits, but enough that they give the same classes."""
+        return self._in_batches(X, self._quick)
 
     def decisions(self, scores: Array) -> Array:
         """`decision_function`, from `scores`."""
@@ -181,14 +185,14 @@ class Machine:
             raise expansion.kernel.overflow()
         return scores
 
-    def _labels(self, expansion: Expansion, X: Matrix) -> Array:
+    def _quick(self, expansion: Expansion, X: Matrix) -> Array:
         """Float32 decides most rows; the close calls are made again in float64, so the labels are float64's."""
         sums, errors = expansion.rough(X, Resources(self.parameters.threads))
         scores = self._by_function(sums).T + self.biases
         close = np.flatnonzero(voting.close_calls(scores, self._by_function(errors), len(self.counts), self.by_pairs))
         if len(close):
             scores[close] = self._exact(expansion, X[close])
-        return self.predictions(scores)
+        return scores
 
     def _by_function(self, sums: Array) -> Array:
         """From the expansion's (runs, columns, ...) to (functions, ...)."""
