@@ -8,6 +8,7 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.solvers.qp import QP, Constraints, Iterate
 
+THINNEST_MARGIN = 1e-6  # of the examples' length in feature space; a thinner one is lost in float64 rounding
 TRUSTED_ROUNDING = 0.4  # of the tolerance, in one residual. A violation is the difference of two
 
 
@@ -62,6 +63,22 @@ def verdict(violation: float, rounding: float, tolerance: float, out_of_time: bo
     if violation <= tolerance and 2 * rounding <= tolerance:
         return Status.OPTIMAL
     return Status.TIME_LIMIT if out_of_time else Status.STALLED
+
+
+def gap_verdict(primal: float, dual: float, tolerance: float, out_of_time: bool) -> Status:
+    """For the primal and consensus forms, which stop on the relative duality gap."""
+    if primal - dual <= tolerance * abs(primal):
+        return Status.OPTIMAL
+    return Status.TIME_LIMIT if out_of_time else Status.STALLED
+
+
+def inseparable(targets: Array, x: Array, residual: Array, largest: float) -> bool:
+    """With unbounded alphas, every x proves that no margin is wider than sqrt(x'Hx) / targets'x.
+
+    `largest` is the largest kernel value.
+    """
+    linear, quadratic, spread = x @ targets, x @ (targets - residual), np.ptp(targets) / 2 or 1.0
+    return bool(linear > 0 and quadratic <= (THINNEST_MARGIN * linear / spread) ** 2 * largest)
 
 
 def verify(iterate: Iterate, tolerance: float) -> float:

@@ -18,7 +18,6 @@ FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this ma
 FLOAT32_ATTEMPTS = 4
 PATIENCE = 30  # rounds without a new least violation or a real gain
 REAL_GAIN = 1e-9  # of the objective
-THINNEST_MARGIN = 1e-6  # of the examples' length in feature space; a thinner one is lost in float64 rounding
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Solution:
     objective: float
     gap: float
     iterations: int
+    weights: Array | None = None
+    """The primal and consensus forms' own weight vector, at which the residual and the gap are taken."""
 
     @classmethod
     def at(cls, qp: QP, x: Array, residual: Array, status: Status, iterations: int) -> "Solution":
@@ -99,8 +100,10 @@ def _descend(
         if search.resources.seconds_left <= 0:
             return Status.TIME_LIMIT
         gain = next(rounds)
-        if unbounded and not _rescale(iterate):
-            return Status.INSEPARABLE
+        if unbounded:
+            if certificate.inseparable(iterate.qp.targets, iterate.x, iterate.residual, iterate.gram.accuracy.largest):
+                return Status.INSEPARABLE
+            _rescale(iterate)
         violation = current_violation(iterate)
         idle = 0 if violation < least or gain > REAL_GAIN * abs(iterate.objective) else idle + 1
         least = min(least, violation)
@@ -111,24 +114,17 @@ def _descend(
     return None
 
 
-def _rescale(iterate: Iterate) -> bool:
-    """With unbounded alphas, move to the best multiple of x; return False if the data cannot be separated.
+def _rescale(iterate: Iterate) -> None:
+    """With unbounded alphas, move to the best multiple of x.
 
-    Every x proves that no margin is wider than sqrt(x'Hx) / targets'x. On data that cannot be separated, rescaling
-    makes that bound fall geometrically, where the optimizer alone would let the alphas creep up for ever.
+    On data that cannot be separated the alphas then grow geometrically, where the optimizer would let them creep up.
     """
     targets, x = iterate.qp.targets, iterate.x
     linear, quadratic = x @ targets, x @ (targets - iterate.residual)
-    if linear <= 0:
-        return True
-    spread = np.ptp(targets) / 2 or 1.0
-    if quadratic <= (THINNEST_MARGIN * linear / spread) ** 2 * iterate.gram.accuracy.largest:
-        return False
-    if (factor := linear / quadratic) > 1.01:
+    if quadratic > 0 and (factor := linear / quadratic) > 1.01:
         iterate.x *= factor
         iterate.residual[:] = targets - factor * (targets - iterate.residual)
         iterate.rounding *= factor
-    return True
 
 
 def _drop_negligible(iterate: Iterate, tolerance: float, threshold: float) -> None:
