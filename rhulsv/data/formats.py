@@ -1,0 +1,16 @@
+"""The names of the data formats, and the file endings that stand for them when writing."""
+
+from os import PathLike
+from pathlib import Path
+
+TABLE_FORMATS = ("csv", "tsv", "whitespace", "xlsx", "parquet")
+FORMATS = ("rhul", "libsvm", "npz", *TABLE_FORMATS)
+WRITTEN_FORMATS = ("rhul", "libsvm", "npz", "csv", "tsv", "parquet")
+COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+"""The standard library's module for each ending."""
+ENDINGS = {f".{name}": name for name in WRITTEN_FORMATS} | {".dat": "rhul", ".svm": "libsvm", ".svmlight": "libsvm"}
+
+
+def format_by_ending(path: str | PathLike[str]) -> str | None:
+    name = Path(Path(path).name.lower())
+    return ENDINGS.get(Path(name.stem).suffix if name.suffix in COMPRESSORS else name.suffix)

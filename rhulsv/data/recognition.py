@@ -1,0 +1,71 @@
+"""Which format a file is in, judged by its content."""
+
+import re
+from itertools import islice
+
+from rhulsv.data.limits import check_expansion
+from rhulsv.data.source import Source, decoding
+from rhulsv.errors import InputError
+
+LINES_JUDGED = 50
+LINE_PART_JUDGED = 400
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+FOREIGN = {
+    b"\x93NUMPY": "This is one NumPy array. Save the data with numpy.savez(file, X=X, y=y).",
+    b"svm_type ": "This is a LIBSVM model, not a data file. Check the order of the arguments.",
+    b"%PDF": "This is a PDF document. Save the table as CSV or xlsx.",
+    b"MATLAB ": "This is a MATLAB file. Save the table as CSV.",
+    b"\x28\xb5\x2f\xfd": "This file is compressed with Zstandard. Decompress it, or use gzip, bzip2 or xz.",
+}
+
+_CONTENT = re.compile(r"^[^\S\n]*([^#\s][^#\n]*)", re.MULTILINE)
+_TWO_WHOLE_NUMBERS = re.compile(r"[0-9]+\s+[0-9]+ *(\n|$)")
+_SPARSE_LINE = re.compile(
+    r"([-+.,0-9eE]{1,40}\s+(qid|-?[0-9]+):[^\s:;]*(\s|$))"  # a number and a pair, whatever follows
+    r"|([^\s,;:]+\s+)?((qid|[0-9]+):[^\s,;:]+(\s+|$))+[^\s,;]*$"  # or pairs to the end, with or without a label
+)
+
+
+def recognise(source: Source) -> str | None:
+    """A name from FORMATS, `text` for a table whose separator is yet to be found, or None for an empty file."""
+    opening = source.rewound().read(16)
+    if opening.startswith((b"PK\3\4", b"PK\5\6")):
+        return _archive_format(source)
+    if opening.startswith(b"PAR1"):
+        return "parquet"
+    if opening.startswith(OLD_EXCEL):
+        return "xlsx"
+    for magic, message in FOREIGN.items():
+        if opening.startswith(magic):
+            raise InputError(message)
+    return _text_format(source)
+
+
+def _archive_format(source: Source) -> str:
+    from zipfile import ZipFile
+
+    with decoding("zip (xlsx or npz)"), ZipFile(source.rewound()) as archive:
+        names, expanded = archive.namelist(), sum(member.file_size for member in archive.infolist())
+    check_expansion(expanded, source.size, source.path)
+    if any(name.startswith("xl/") for name in names):
+        return "xlsx"
+    if all(name.endswith(".npy") for name in names):
+        return "npz"
+    if any(name.endswith(".npy") for name in names):
+        raise InputError("This is a saved machine, not a data file. Check the order of the arguments.")
+    raise InputError("This zip archive is neither xlsx nor npz. Unpack it, or save the table as CSV or xlsx.")
+
+
+def _text_format(source: Source) -> str | None:
+    blocks = (block for _, block in source.blocks() if not block.isspace())
+    content = (match[1].strip() for block in blocks for match in _CONTENT.finditer(block))
+    lines = [line[:LINE_PART_JUDGED] for line in islice(content, LINES_JUDGED)]
+    if not lines:
+        return "text" if any("#N/A" in block for _, block in source.blocks()) else None
+    if sum(len(re.findall(r"[\0-\x08]", line)) for line in lines) > sum(map(len, lines)) / 4:
+        raise InputError("This is neither text nor a kind of data file that rhulsv reads. Save it as UTF-8 CSV.")
+    if _TWO_WHOLE_NUMBERS.match("\n".join(lines[:2])):
+        return "rhul"
+    sparse = [bool(_SPARSE_LINE.match(line)) for line in lines]
+    others = sum(not fits and bool(re.search(r"[\s,;]", line)) for line, fits in zip(lines, sparse, strict=True))
+    return "libsvm" if any(sparse) and sum(sparse) >= others else "text"

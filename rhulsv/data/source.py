@@ -1,0 +1,146 @@
+"""A data file as plain bytes that can be read more than once, whether it is on disk, compressed or in a pipe."""
+
+import codecs
+import io
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from importlib import import_module
+from typing import IO, Any
+
+from rhulsv.data.ambiguity import Ambiguous
+from rhulsv.data.limits import MAX_LINE, check_expansion
+from rhulsv.errors import InputError
+
+BLOCK = 2**18
+"""Text is parsed in blocks of about this many characters, whose working arrays stay in the processor's cache."""
+SPOOL_IN_MEMORY = 2**25
+DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"} | {b"BZh%d" % level: "bz2" for level in range(1, 10)}
+
+_unsettled: dict[str, IO[bytes]] = {}
+"""What came through a pipe and proved ambiguous, kept for the attempt that follows the user's answer."""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    file: IO[bytes]
+    size: int
+
+    def rewound(self) -> IO[bytes]:
+        self.file.seek(0)
+        return self.file
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Whole lines, each ended by a line feed, with the number of the first. One pass at a time."""
+        encoding, line = json.detect_encoding(self.rewound().read(4)), 1  # UTF-8, 16 or 32
+        stream = io.TextIOWrapper(self.rewound(), encoding, "rhulsv-windows")
+        try:
+            while block := stream.read(BLOCK):
+                rest = stream.readline(MAX_LINE)
+                if len(rest) == MAX_LINE:
+                    message = f"This line is longer than the limit of {MAX_LINE:,} characters. Put one example a line."
+                    raise InputError(message, line=line + block.count("\n"))
+                block = (block + rest + ("" if rest.endswith("\n") else "\n")).replace("\ufeff", "")
+                yield line, block
+                line += block.count("\n")
+        except UnicodeError:
+            raise InputError(f"This is not valid {encoding} text. Save it as UTF-8.") from None
+        finally:
+            if not self.file.closed:
+                stream.detach()
+
+
+def _as_windows_text(error: Any) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are what Excel writes by default. Statistical detection garbles short, valid UTF-8."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("rhulsv-windows", _as_windows_text)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Source]:
+    """Trouble inside the block comes out as an InputError that names the file. `-` is standard input."""
+    try:
+        with _seekable(path) as file, _decompressed(file, path) as plain:
+            yield Source(path, plain, plain.seek(0, os.SEEK_END))
+    except InputError as error:
+        error.path = error.path or path
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read this file: {error.strerror or error}.", path) from None
+    except MemoryError:
+        raise InputError("There is not enough memory to read this file. Use fewer rows or columns.", path) from None
+
+
+@contextmanager
+def _seekable(path: str) -> Iterator[IO[bytes]]:
+    if path != "-" and os.path.isfile(path):
+        with open(path, "rb") as file:
+            yield file
+        return
+    spool = _unsettled.pop(path, None) or _drained(path)
+    try:
+        yield spool
+    except Ambiguous:
+        _unsettled[path] = spool
+        raise
+    finally:
+        if path not in _unsettled:
+            spool.close()
+
+
+def _drained(path: str) -> IO[bytes]:
+    spool = _spool()
+    with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
+        if os.path.exists(path) and stat.S_ISCHR(os.stat(path).st_mode) and not pipe.isatty() and pipe.read(1):
+            raise InputError("This is a device, not a data file.")
+        while block := pipe.read(BLOCK):
+            spool.write(block)
+    spool.seek(0)
+    return spool
+
+
+@contextmanager
+def _decompressed(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
+    packed = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    opening = file.read(max(map(len, DECOMPRESSORS)))
+    module = next((name for magic, name in DECOMPRESSORS.items() if opening.startswith(magic)), None)
+    if module is None:
+        yield file
+        return
+    file.seek(0)
+    with _spool() as spool, import_module(module).open(file) as stream:
+        while block := _next_block(stream):
+            spool.write(block)
+            check_expansion(spool.tell(), packed, path)
+        yield spool
+
+
+def _next_block(stream: IO[bytes]) -> bytes:
+    with decoding("compressed"):
+        return stream.read(BLOCK)
+
+
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """Around a library's work on a binary file. What it raises on damage is unlisted, and may be a Rust panic."""
+    try:
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"This {kind} file is damaged or cut short ({cause}). Copy or save it again.") from None
+
+
+def _spool() -> Any:
+    from tempfile import SpooledTemporaryFile
+
+    return SpooledTemporaryFile(SPOOL_IN_MEMORY)

@@ -1,0 +1,62 @@
+"""What a cell means: nothing, a number however it is written, or a word whatever its case and spacing."""
+
+import math
+import re
+import unicodedata
+from functools import lru_cache
+
+from rhulsv.data.decimals import number
+from rhulsv.data.labels import label_text
+
+MISSING = frozenset(
+    ["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
+    + ["#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
+)
+MISSING_AMONG_NUMBERS = frozenset(
+    ["", "-", "--", "\u2013", "\u2014", "na", "n.a", "n/a", "nan", "-nan", "null", "none"]
+)
+"""By `key`. In a column of text these may be real categories: a negative test, sodium, no treatment."""
+FORMULA_SIGNS = ("=", "+", "-", "@")
+WHOLE_FLOATS_BELOW = 2**53
+
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\u200b]")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019])\d{3}(\1\d{3})*(\.\d*)?")
+_SWAP_MARKS = str.maketrans(".,", ",.")
+
+
+def tidy(cell: str) -> str:
+    """Without outer spaces, invisible characters, or the apostrophe that `as_spreadsheet_text` adds."""
+    if not (cell.isascii() and cell.isprintable()):
+        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(FORMULA_SIGNS) else cell
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run text that begins like a formula, unless an apostrophe comes first."""
+    looks_like_formula = text.lstrip().lstrip("'").startswith(FORMULA_SIGNS) and len(text) > 1
+    return "'" + text if looks_like_formula and math.isnan(number(text)) else text
+
+
+@lru_cache(maxsize=2**14)
+def key(text: str) -> str:
+    """The same for texts that differ only in case, spacing, the width of letters, or a last full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
+def name_key(name: str) -> str:
+    """As `key`, and blind to the way that words are joined: `Body mass` is `body_mass`."""
+    return " ".join(key(name).replace("_", " ").split())
+
+
+def amount(text: str, decimal_comma: bool) -> float:
+    """A number with typographic signs or thousands separators, or NaN."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-") if not text.isascii() else text
+    text = text.translate(_SWAP_MARKS) if decimal_comma else text
+    grouped = _GROUPED.fullmatch(text)
+    return number(text.replace(grouped[1], "") if grouped else text)
+
+
+def number_text(cell: str, value: float) -> str:
+    """One spelling for equal numbers. Long whole numbers are codes, and keep the digits that a float would lose."""
+    return cell if abs(value) >= WHOLE_FLOATS_BELOW and cell.lstrip("+-").isdecimal() else label_text(value)

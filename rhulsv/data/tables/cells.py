@@ -1,0 +1,135 @@
+"""A table's rows of data, block by block, as rectangles of numbers with the text at hand."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.dataset import count_of
+from rhulsv.data.spelling import MISSING, MISSING_AMONG_NUMBERS, amount, key, number_text, tidy
+from rhulsv.data.tables.grid import Grid
+from rhulsv.data.tables.heading import Heading
+from rhulsv.data.words import Words
+from rhulsv.errors import InputError
+
+CELLS_JUDGED = 20_000
+_MARKED = re.compile(r"[-+\u2212]?[\d., \xa0\u202f']*?([.,])\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+")
+
+
+@dataclass(frozen=True)
+class Cells:
+    words: Words
+    positions: Array
+    """Of each cell among the words."""
+    numbers: Array
+    """NaN where a cell is not a number."""
+    lines: Array
+
+    def texts(self, column: int, rows: Array | slice = slice(None)) -> list[str]:
+        texts = self.words.texts(self.positions[rows, column])
+        tidied = {text: tidy(text) for text in set(texts)}
+        return [tidied[text] for text in texts]
+
+    def categories(self, column: int) -> list[str]:
+        """Each cell's text, with one spelling for equal numbers and the empty text for what is missing."""
+        texts = self.texts(column)
+        meanings = {
+            text: ("" if text in MISSING else text) if math.isnan(value) else number_text(text, value)
+            for text, value in dict(zip(texts, self.numbers[:, column].tolist(), strict=True)).items()
+        }
+        return [meanings[text] for text in texts]
+
+    def words_among_numbers(self, column: int) -> list[tuple[int, str]]:
+        """The line and text of each cell that is neither a number nor missing."""
+        rows = np.flatnonzero(np.isnan(self.numbers[:, column]))
+        texts = self.texts(column, rows)
+        words = {text for text in set(texts) if text not in MISSING and key(text) not in MISSING_AMONG_NUMBERS}
+        return [(line, text) for line, text in zip(self.lines[rows].tolist(), texts, strict=True) if text in words]
+
+    def only_rows(self, kept: Array) -> Cells:
+        return replace(self, positions=self.positions[kept], numbers=self.numbers[kept], lines=self.lines[kept])
+
+
+@dataclass(frozen=True)
+class Table:
+    grid: Grid
+    heading: Heading
+    file_size: int
+
+    def blocks(self, may_lack_last: bool = False) -> Iterator[Cells]:
+        """Every row that holds anything. None is dropped or padded: a wrong number of cells is an error."""
+        for words in self.grid.blocks(self.heading.first_line):
+            cells = self._rectangle(words, may_lack_last) if len(words.counts) else None
+            if cells and len(cells.lines):
+                yield cells
+
+    @cached_property
+    def decimal_comma(self) -> bool:
+        """Whether 1,5 is one and a half. 1,234 and 1.234 prove nothing, so other cells must decide."""
+        if self.grid.format == "parquet":
+            return False
+        rows = [row for row in self.grid.top if row[0] >= self.heading.first_line]
+        votes, doubtful = {".": 0, ",": 0}, {}
+        for line, cell in [(line, cell.strip()) for line, cells in rows for cell in cells][:CELLS_JUDGED]:
+            if not (marked := _MARKED.fullmatch(cell)) or cell.count(marked[1]) > 1:
+                continue
+            if _THOUSANDS.fullmatch(cell) and not ("." in cell and "," in cell):
+                doubtful[marked[1]] = (line, cell)
+            else:
+                votes[marked[1]] += 1
+        if any(votes.values()):
+            return votes[","] > votes["."]
+        if "," in doubtful and self.grid.separator not in (",", ";"):
+            line, cell = doubtful[","]
+            message = f"The comma in {cell!r} could mark decimals or thousands. Save numbers as 1234 or 1.234."
+            raise InputError(message, line=line)
+        return self.grid.separator == ";" and "," in doubtful
+
+    def _rectangle(self, words: Words, may_lack_last: bool) -> Cells:
+        width, numbers = len(self.heading.names), words.numbers(self.file_size, self.decimal_comma)
+        filled = self._read_odd_cells(words, numbers)
+        firsts = words.firsts
+        places = np.arange(1, len(numbers) + 1) - np.repeat(firsts, words.counts)
+        extents = np.maximum.reduceat(places * filled, firsts)
+        kept = extents > 0
+        wrong = kept & ((extents > width) | (words.counts < width - may_lack_last))
+        if wrong.any():
+            raise InputError(
+                f"This row has {count_of(words.counts[wrong][0], 'cell')}, but the table has {width:,} columns. "
+                "Mark a missing value with NA, put quotes round a cell that holds the separator, and delete remarks.",
+                line=int(words.lines[wrong][0]),
+            )
+        positions = firsts[kept, None] + np.arange(width)
+        if (short := words.counts[kept] < width).any():
+            positions[short, -1] = len(numbers)  # an empty word, added at the end
+            words = replace(words, starts=np.append(words.starts, 0), ends=np.append(words.ends, 0))
+            numbers = np.append(numbers, np.nan)
+        return Cells(words, positions, numbers.take(positions), words.lines[kept])
+
+    def _read_odd_cells(self, words: Words, numbers: Array) -> Array:
+        """Fill in the numbers that are not written plainly, and return the mask of the cells that hold anything."""
+        filled = words.ends > words.starts
+        odd = np.flatnonzero(np.isnan(numbers) & filled)
+        first = np.frombuffer(words.text, np.uint8)[words.starts[odd]]
+        odd = odd[(first < ord("?")) | (first > ord("z"))]  # what begins with a letter is no number
+        texts = words.texts(odd)
+        tidied = {text: tidy(text) for text in set(texts)}
+        amounts = {text: amount(clean, self.decimal_comma) for text, clean in tidied.items()}
+        numbers[odd] = [amounts[text] for text in texts]
+        filled[odd] = [bool(tidied[text]) for text in texts]
+        return filled
+
+
+def stray_word(name: str, line: int, text: str, remedy: str = "") -> InputError:
+    return InputError(
+        f"{name} holds numbers, but {text[:40]!r} is not a finite number as the table writes them. "
+        f"Correct it, or leave the cell empty{remedy}.",
+        line=line,
+    )

@@ -1,0 +1,53 @@
+"""A table's cells as text, whatever file they come from."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from rhulsv.data.words import Words, from_rows
+
+Row: TypeAlias = tuple[int, list[str]]
+"""A line number and its cells."""
+
+TOP_ROWS = 200
+TOP_CELLS = 2**18
+FEWEST_TOP_ROWS = 12
+BLOCK_CELLS = 2**16
+
+
+@dataclass(frozen=True)
+class Grid:
+    format: str
+    top: list[Row]
+    """The first rows that are not empty, from which the heading is judged."""
+    blocks: Callable[[int], Iterator[Words]]
+    """Every row from a given line on."""
+    separator: str | None = None
+    names: list[str] | None = None
+    """The columns' names, in a format that keeps them apart from the rows."""
+    notes: tuple[str, ...] = ()
+
+
+def top_of(rows: Iterable[Row]) -> list[Row]:
+    top: list[Row] = []
+    cells_taken = 0
+    for line, cells in rows:
+        if "".join(cells).strip():
+            top.append((line, cells))
+            cells_taken += len(cells)
+        if len(top) >= TOP_ROWS or (cells_taken >= TOP_CELLS and len(top) >= FEWEST_TOP_ROWS):
+            break
+    return top
+
+
+def in_blocks(rows: Iterable[Row]) -> Iterator[Words]:
+    block: list[Row] = []
+    cells_taken = 0
+    for row in rows:
+        block.append(row)
+        cells_taken += len(row[1]) + 1
+        if cells_taken >= BLOCK_CELLS:
+            yield from_rows(block)
+            block, cells_taken = [], 0
+    if block:
+        yield from_rows(block)

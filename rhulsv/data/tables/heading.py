@@ -1,0 +1,175 @@
+"""The top of a table: any title, the header if there is one, and where the data begin."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import mode
+
+from rhulsv.data.ambiguity import Ambiguous
+from rhulsv.data.dataset import count_of
+from rhulsv.data.spelling import MISSING, MISSING_AMONG_NUMBERS, key, name_key, tidy
+from rhulsv.data.tables.grid import Grid, Row
+from rhulsv.data.tables.text import NUMBER_SHAPE
+
+LABEL_NAMES = ("label", "class", "target")
+MOST_TITLE_ROWS = 40
+COLUMNS_JUDGED = 30
+"""At each end of a row."""
+ROWS_FOR_A_PATTERN = 8
+
+
+@dataclass(frozen=True)
+class Heading:
+    names: list[str]
+    """One for each column; empty where the file gives none."""
+    has_header: bool
+    first_line: int
+    """Of the data."""
+    notes: tuple[str, ...] = ()
+
+    def name(self, column: int) -> str:
+        return self.names[column] or f"column {column + 1}"
+
+
+def find(grid: Grid, header: bool | None, expected: list[str], may_ask: bool) -> Heading:
+    """`expected` are names that a header is likely to hold. Unless it `may_ask`, a doubtful row is data."""
+    if grid.names is not None:
+        return Heading([tidy(name) for name in grid.names], True, 1)
+    comments = next((at for at, (_, cells) in enumerate(grid.top) if not _is_comment(cells, grid.separator)), 0)
+    rows = [(line, list(map(str.strip, cells))) for line, cells in grid.top]
+    rows[:comments] = [(line, _uncommented(cells, grid.separator)) for line, cells in rows[:comments]]
+    shape = _Shape([cells for _, cells in rows[comments:]])
+    at = None if header is False else shape.clear_header(rows, comments)
+    has_header = at is not None
+    if at is None:
+        at = next((at for at in range(comments, len(rows)) if not shape.is_title(rows[at][1])), comments)
+        has_header = shape.is_header(rows[at:], expected, may_ask) if header is None else header
+    skipped = f"Skipped {count_of(at, 'line')} above the table, which begins on line {rows[at][0]}."
+    notes = (skipped,) if at else ()
+    if not has_header:
+        return Heading([""] * shape.width, False, rows[at][0], notes)
+    line, cells = rows[at]
+    after = line + 1 + (sum(cell.count("\n") for cell in grid.top[at][1]) if grid.separator else 0)
+    return Heading(shape.names(cells, rows[at + 1 :]), True, after, notes)
+
+
+def _is_comment(cells: list[str], separator: str | None) -> bool:
+    first = cells[0].strip()
+    is_name = first == "#" and separator != " " and len(cells) > 1
+    return separator is not None and first.startswith("#") and first not in MISSING and not is_name
+
+
+def _uncommented(cells: list[str], separator: str | None) -> list[str]:
+    first = cells[0].lstrip("# ")
+    return cells[1:] if separator == " " and not first else [first, *cells[1:]]
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last that holds anything."""
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _kind(cell: str) -> str:
+    if NUMBER_SHAPE.fullmatch(cell):
+        return "number"
+    return "missing" if cell in MISSING or key(cell) in MISSING_AMONG_NUMBERS else "word"
+
+
+class _Shape:
+    """What the rows of data look like, judged from the later rows of the top, which lie below any title."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        body = rows[min(len(rows) // 2, MOST_TITLE_ROWS) :]
+        lengths = Counter(map(len, body))
+        self.length = max(lengths, key=lambda length: (lengths[length], length == len(rows[0])))
+        self.width = max(_extent(cells) for cells in rows if len(cells) == self.length)
+        self.filled = mode(sum(map(bool, cells)) for cells in body)
+        judged = [column for column in range(self.width) if min(column, self.width - 1 - column) < COLUMNS_JUDGED]
+        kinds = {column: Counter(_kind(_cell(cells, column)) for cells in body) for column in judged}
+        self.numeric = [column for column in judged if kinds[column]["number"] >= max(1, kinds[column]["word"])]
+        self.textual = [column for column in judged if kinds[column]["word"] > kinds[column]["number"]]
+
+    def kinds_above_numbers(self, cells: list[str]) -> Counter[str]:
+        return Counter(_kind(_cell(cells, column)) for column in self.numeric)
+
+    def clear_header(self, rows: list[Row], comments: int) -> int | None:
+        """The fullest row that has words above the numbers, before the first row of data."""
+        candidates = {}
+        for at, (_, cells) in enumerate(rows[: comments + MOST_TITLE_ROWS]):
+            kinds, filled = self.kinds_above_numbers(cells), sum(map(bool, cells))
+            if at < comments and (at < comments - 1 or len(cells) != self.length):
+                continue
+            if kinds["word"] > kinds["number"] and 2 * filled > self.filled:
+                candidates[at] = (at >= comments, abs(len(cells) - self.length) <= 1, len(set(cells) - {""}))
+            elif at >= comments and not self.is_title(cells):
+                break
+        return max(candidates, key=candidates.__getitem__, default=None)
+
+    def is_title(self, cells: list[str]) -> bool:
+        """A line of text, or a name and its value, above a wider table."""
+        filled = [cell for cell in cells if cell]
+        if not filled or _kind(filled[0]) != "word":
+            return not filled
+        if len(cells) != self.length and all(_kind(cell) == "word" for cell in filled) and self.numeric:
+            return True
+        return len(filled) == 1 < self.filled or (len(filled) == _extent(cells) == 2 < self.filled - 1)
+
+    def is_header(self, rows: list[Row], expected: list[str], may_ask: bool) -> bool:
+        """For a first row that is not plainly one: it has numbers in it, or the table has none."""
+        (line, first), body = rows[0], [cells for _, cells in rows[1:]]
+        new = [
+            column
+            for column in self.textual
+            if _kind(_cell(first, column)) == "word"
+            and key(first[column]) not in {key(_cell(cells, column)) for cells in body}
+        ]
+        strays = [column for column in self.numeric if _kind(_cell(first, column)) == "word"]
+        known = {name_key(name) for name in (*LABEL_NAMES, "id", *expected)}
+        if any(name_key(first[column]) in known for column in new + strays):
+            return True
+        if (
+            expected
+            and len(first) > 1
+            and {name_key(cell) for cell in first} <= known
+            and len(set(first)) == len(first)
+        ):
+            return True
+        repetitive = [column for column in self.textual if 2 * len({_cell(c, column) for c in body}) <= len(body)]
+        stands_out = bool(repetitive) and set(repetitive) <= set(new)
+        if not may_ask or not body:
+            return False
+        if not self.numeric and len(new) == len(self.textual):
+            return True
+        if strays or (len(body) >= ROWS_FOR_A_PATTERN and (stands_out or _only_series(first, body))):
+            shown = ", ".join(repr(cell[:20]) for cell in first[:4] + first[4:][-1:])
+            raise Ambiguous(
+                f"This row ({shown}) could be a header or an example. Give --header yes or --header no.",
+                "header",
+                ("yes", "no"),
+                line=line,
+            )
+        return False
+
+    def names(self, cells: list[str], body: list[Row]) -> list[str]:
+        names = [tidy(cell) for cell in cells[: _extent(cells)]]
+        row_names = [cells[0] for _, cells in body]
+        if len(cells) == self.width - 1 and len(set(row_names)) == len(row_names):  # R leaves their column unnamed
+            names.insert(0, "")
+        return names + [""] * (min(self.width, len(cells)) - len(names))
+
+
+def _only_series(first: list[str], body: list[list[str]]) -> bool:
+    """Whether this row alone counts up in even steps, as wavelengths or the numbers of columns do."""
+    return _is_series(first) and not any(map(_is_series, body))
+
+
+def _is_series(cells: list[str]) -> bool:
+    if len(cells) < 3 or not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in cells):
+        return False
+    steps = {int(right) - int(left) for left, right in pairwise(cells)}
+    return len(steps) == 1 and min(steps) > 0

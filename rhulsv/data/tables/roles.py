@@ -1,0 +1,143 @@
+"""Which of a table's columns is which: as the parameters say, or as in the training file."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rhulsv.data.ambiguity import Ambiguous
+from rhulsv.data.dataset import count_of
+from rhulsv.data.labels import listed
+from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
+from rhulsv.data.spelling import key, name_key
+from rhulsv.data.tables.cells import Cells
+from rhulsv.data.tables.heading import LABEL_NAMES, Heading
+from rhulsv.errors import InputError
+from rhulsv.parameters.schema import Parameters
+
+FEW_VALUES = 30
+_ROLE_BY_SETTING = {"label": "label", "weights": "weights", "group": "group", "ignore": "ignored"}
+
+
+def position(heading: Heading, column: str | int, setting: str) -> int:
+    """Of a column given by name or by number from 1. A name comes first, since a header may hold numbers."""
+    names = [heading.name(at) for at in range(len(heading.names))]
+    if isinstance(column, str):
+        same = [at for at, name in enumerate(names) if name == column]
+        same = same or [at for at, name in enumerate(names) if name_key(name) == name_key(column)]
+        if len(same) > 1:
+            raise InputError(f"{setting}: {len(same)} columns are named {column!r}. Give the column's number.")
+        if same:
+            return same[0]
+    if str(column) in map(str, range(1, len(names) + 1)):
+        return int(column) - 1
+    known = f"The columns are {listed(names)}" if heading.has_header else "The table has no header"
+    raise InputError(f"{setting}: there is no column {column!r}. {known}; numbers from 1 to {len(names)} also work.")
+
+
+def assigned(heading: Heading, sample: Cells, parameters: Parameters) -> dict[int, str]:
+    """The role of each column that is not an attribute, by position."""
+    roles: dict[int, str] = {}
+    for setting, role in _ROLE_BY_SETTING.items():
+        given = getattr(parameters, setting)
+        for column in given if isinstance(given, tuple) else [given] if given else []:
+            at = position(heading, column, setting)
+            if roles.setdefault(at, role) != role and (role != "ignored" or roles[at] == "label"):
+                raise InputError(f"{heading.name(at)} is given both as {roles[at]} and as {setting}. Choose one.")
+    if parameters.label is None:
+        free = [at for at in range(len(heading.names)) if at not in roles]
+        label = _label(heading, sample, free, needed=parameters.machine != "novelty")
+        if label is not None:
+            roles[label] = "label"
+    return roles
+
+
+def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> int | None:
+    named = [at for at in free if name_key(heading.names[at]) in LABEL_NAMES]
+    if len(named) > 1:
+        raise _which_label(heading, named, "Several columns are named like a label")
+    if named or not needed:
+        return named[0] if named else None
+    ends = [
+        next((at for at in order if heading.names[at] or any(sample.texts(at))), None) for order in (free, free[::-1])
+    ]
+    first, last = ends
+    if first is None or last is None:
+        return None
+    values = {key(text) for text in sample.categories(first)} - {""}
+    few = len(values) <= FEW_VALUES and len(values) < len(sample.lines)
+    if few and _holds_text(sample, first) and not _holds_text(sample, last):
+        raise _which_label(heading, [first, last], "The first column holds a few words, and the last numbers")
+    return last
+
+
+def _holds_text(sample: Cells, column: int) -> bool:
+    return len(sample.words_among_numbers(column)) > int(np.isfinite(sample.numbers[:, column]).sum())
+
+
+def _which_label(heading: Heading, positions: list[int], cause: str) -> Ambiguous:
+    candidates = [heading.names[at] if heading.names.count(heading.names[at]) == 1 else "" for at in positions]
+    candidates = [name or str(at + 1) for name, at in zip(candidates, positions, strict=True)]
+    options = " or ".join(f"--label {name if name.isalnum() else repr(name)}" for name in candidates)
+    return Ambiguous(f"{cause}, so either could be the one to predict. Give {options}.", "label", candidates)
+
+
+def matched(heading: Heading, sample: Cells, like: Layout, parameters: Parameters) -> dict[int, Column]:
+    """The training file's columns by their positions in a new file, with the attributes in the training order."""
+    if not like.columns:
+        return _plain(heading, sample, like.width, parameters)
+    if not (heading.has_header and like.has_header):
+        return _by_position(len(heading.names), like)
+    found = _by_name(heading, like.columns)
+    lacking = [
+        column.name for column in like.columns if column.role in ATTRIBUTE_ROLES and column not in found.values()
+    ]
+    if not lacking:
+        return found
+    # The file may be one that `convert` wrote, with its categories already encoded.
+    encoded = [Column(name, "number") for name in like.attribute_names]
+    found = _by_name(heading, (*encoded, *(column for column in like.columns if column.role not in ATTRIBUTE_ROLES)))
+    if sum(column.role == "number" for column in found.values()) == like.width:
+        return found
+    raise InputError(f"The machine needs {listed(lacking)}, which the header lacks. It has {listed(heading.names)}.")
+
+
+def _by_name(heading: Heading, columns: tuple[Column, ...]) -> dict[int, Column]:
+    """Names that are equal come before names that are alike. Repeated names pair up in order."""
+    places: dict[int, int] = {}
+    for meaning in (str, name_key):
+        free: dict[str, list[int]] = {}
+        for at in sorted(set(range(len(heading.names))) - set(places.values())):
+            free.setdefault(meaning(heading.name(at)), []).append(at)
+        for number, column in enumerate(columns):
+            if number not in places and free.get(meaning(column.name)):
+                places[number] = free[meaning(column.name)].pop(0)
+    return {places[number]: columns[number] for number in sorted(places)}
+
+
+def _by_position(width: int, like: Layout) -> dict[int, Column]:
+    for absent in ((), ("label",), ("label", "weights", "group", "ignored", "identifier")):
+        columns = [column for column in like.columns if column.role not in absent]
+        if len(columns) == width:
+            return dict(enumerate(columns))
+    raise InputError(
+        f"The table has {count_of(width, 'column')}, but the training file had {len(like.columns):,}. "
+        "Give the same columns in the same order; the label may be left out."
+    )
+
+
+def _plain(heading: Heading, sample: Cells, width: int, parameters: Parameters) -> dict[int, Column]:
+    """For a machine that was not trained on a table: its attributes in order, and perhaps a label."""
+    count = len(heading.names)
+    roles = assigned(heading, sample, replace(parameters, machine="novelty"))
+    if count - len(roles) == width + 1 and "label" not in roles.values():
+        roles[max(set(range(count)) - set(roles))] = "label"
+    if count - len(roles) != width:
+        raise InputError(
+            f"The table has {count_of(count, 'column')}, but the machine takes {count_of(width, 'attribute')} and "
+            "perhaps a label. Give the same attributes as in training."
+        )
+    columns = {at: Column(heading.name(at), roles.get(at, "number")) for at in range(count)}
+    for at, role in roles.items():
+        if role == "label" and _holds_text(sample, at):
+            columns[at] = replace(columns[at], categories=tuple(sorted(set(sample.categories(at)) - {""})))
+    return columns

@@ -1,0 +1,236 @@
+"""One pass over a training table, to learn what each column holds and what stands in for its missing cells."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.labels import listed
+from rhulsv.data.layout import Column, Layout
+from rhulsv.data.limits import MAX_CATEGORIES, MAX_CLASSES
+from rhulsv.data.spelling import key, name_key
+from rhulsv.data.tables import roles as column_roles
+from rhulsv.data.tables.cells import Cells, Table, stray_word
+from rhulsv.data.tables.encoding import row_weights
+from rhulsv.errors import InputError
+from rhulsv.parameters.schema import Parameters
+
+MOST_VALUES_COUNTED = 4 * MAX_CATEGORIES
+FEW_CATEGORIES = 20
+"""More values than this, if they are also more than half the rows, make a column an identifier."""
+FEWEST_IDENTIFIERS = 5
+CODE_LETTERS = 2
+"""Labels this short may differ by case on purpose: a and A, or the genotypes AA and Aa."""
+SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
+
+_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id([\W_](no|number)\.?)?|identifier)|.*[a-z]I[dD]")
+_COUNTER_NAME = re.compile(r"|#|no|nr|number|index|row|row ?names?|obs|case|sample|subject|unnamed: 0|index level 0")
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[^\W\d]{3,9})[-/. ](\d\d){1,2})([ T]\d\d?:.*)?")
+_DECORATED = re.compile(r"([-($\u00a3\u00a5\u20ac]*) ?[-+]?\d[\d.,]* ?([^\d\s]{0,8})")
+
+
+@dataclass
+class Profile:
+    """What a column holds that is not a plain number."""
+
+    words: int = 0
+    first_word: tuple[int, str] = (0, "")
+    values: Counter[str] = field(default_factory=Counter)
+    """The weight of each value, up to MOST_VALUES_COUNTED of them."""
+    cells_counted: int = 0
+
+    def add_words(self, words: list[tuple[int, str]]) -> None:
+        if words and not self.words:
+            self.first_word = words[0]
+        self.words += len(words)
+
+    def add_values(self, texts: list[str], weights: Array | None) -> None:
+        if weights is None:
+            self.values.update(texts)
+        else:
+            for text, weight in zip(texts, weights.tolist(), strict=True):
+                self.values[text] += weight
+        self.cells_counted += len(texts) - texts.count("")
+        del self.values[""]
+
+    def spellings(self) -> dict[str, list[str]]:
+        """By key, the commonest first."""
+        spellings = defaultdict(list)
+        for text in sorted(self.values, key=lambda text: (-self.values[text], text)):
+            spellings[key(text)].append(text)
+        return spellings
+
+    @property
+    def mostly_distinct(self) -> bool:
+        distinct = len(self.spellings())
+        return distinct == self.cells_counted >= FEWEST_IDENTIFIERS or distinct > max(
+            FEW_CATEGORIES, self.cells_counted / 2
+        )
+
+
+class Survey:
+    def __init__(self, table: Table, sample: Cells, parameters: Parameters) -> None:
+        self.table, self.heading = table, table.heading
+        self.roles = column_roles.assigned(self.heading, sample, parameters)
+        self.categorical = {column_roles.position(self.heading, name, "categorical") for name in parameters.categorical}
+        self.needs_labels = parameters.machine != "novelty"
+        self.notes: list[str] = []
+        self.profiles: dict[int, Profile] = defaultdict(Profile)
+        width = len(self.heading.names)
+        self.numbers, self.sums, self.weights = np.zeros(width, np.int64), np.zeros(width), np.zeros(width)
+        self.counts_rows, self.rows = True, 0
+        """Whether the first column rises by one from row to row."""
+
+    def layout(self) -> Layout:
+        self._count_numbers()
+        self._count_values()
+        columns = [self._column(at) for at in range(len(self.heading.names))]
+        width = sum(len(column.attribute_names) for column in columns)
+        if not width:
+            reasons = " ".join(self.notes) or "Check the separator: commas, semicolons, tabs and spaces are known."
+            raise InputError(f"The table has no column to use as an attribute. {reasons}")
+        return Layout(width, self.table.grid.format, columns=tuple(columns), has_header=self.heading.has_header)
+
+    def _training_rows(self, cells: Cells) -> tuple[Cells, Array | None]:
+        """Those with a label and a weight above zero, and their weights."""
+        weights = None
+        for at, role in self.roles.items():
+            if role == "label" and self.needs_labels and np.isnan(cells.numbers[:, at]).any():
+                cells = cells.only_rows(np.array(cells.categories(at), dtype=object) != "")
+        for at, role in self.roles.items():
+            if role == "weights":
+                weights = row_weights(cells, at, self.heading.name(at))
+                cells, weights = cells.only_rows(weights > 0), weights[weights > 0]
+        return cells, weights
+
+    def _count_numbers(self) -> None:
+        for block in self.table.blocks():
+            counter = block.numbers[:, 0] - np.arange(self.rows, self.rows + len(block.lines))
+            self.counts_rows &= bool((counter == 0).all() or (counter == 1).all())
+            self.rows += len(block.lines)
+            cells, weights = self._training_rows(block)
+            present = ~np.isnan(cells.numbers)
+            weights = np.ones(len(present)) if weights is None else weights
+            self.numbers += present.sum(axis=0)
+            self.weights += weights @ present
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.sums += weights @ np.where(present, cells.numbers, 0)
+            for at in np.flatnonzero(~present.all(axis=0)).tolist():
+                if self.roles.get(at, "label") == "label":
+                    self.profiles[at].add_words(cells.words_among_numbers(at))
+        if not self.numbers.any() and not self.profiles:
+            raise InputError("No row has both a label and a weight above zero. Check which columns they are.")
+        self._check_last_row(block)
+
+    def _check_last_row(self, block: Cells) -> None:
+        first = next((at for at in range(len(self.heading.names)) if block.texts(at, slice(-1, None))[0]), 0)
+        texts = [key(text).rstrip(":") for text in block.texts(first)]
+        has_label = len(self._training_rows(block.only_rows(block.lines == block.lines[-1]))[0].lines)
+        if texts[-1] in SUMMARY_WORDS and texts.count(texts[-1]) == 1 and has_label:
+            message = f"This last row looks like the {texts[-1]} of the others, not an example. Delete it."
+            raise InputError(message, line=int(block.lines[-1]))
+
+    def _count_values(self) -> None:
+        """A second pass, for the columns that turned out to hold text or may be identifiers."""
+        counted = [
+            at
+            for at, name in enumerate(self.heading.names)
+            if self.roles.get(at, "label") == "label" and (self._holds_text(at) or _IDENTIFIER_NAME.fullmatch(name))
+        ]
+        for block in self.table.blocks() if counted else ():
+            cells, weights = self._training_rows(block)
+            for at in counted:
+                if len(self.profiles[at].values) <= MOST_VALUES_COUNTED:
+                    self.profiles[at].add_values(cells.categories(at), weights)
+
+    def _holds_text(self, at: int) -> bool:
+        profile = self.profiles.get(at)
+        return at in self.categorical or (
+            profile is not None and (profile.words > self.numbers[at] or not self.numbers[at])
+        )
+
+    def _column(self, at: int) -> Column:
+        name, role, profile = self.heading.name(at), self.roles.get(at), self.profiles[at]
+        if role not in (None, "label"):
+            return Column(name, role or "")
+        if self._holds_text(at):
+            if at not in self.categorical:
+                self._check_not_amounts(at)
+            return self._text_label(at) if role else self._text_attribute(at)
+        if role is None and self._numbers_identify(at):
+            return self._left_out(name, "identifier", "is an identifier")
+        if profile.words:
+            remedy = "; if the column holds codes, list it in categorical" + ("" if role else " or ignore")
+            raise stray_word(name, *profile.first_word, remedy)
+        mean = float(self.sums[at] / self.weights[at])
+        return Column(name, "label") if role else Column(name, "number", mean if np.isfinite(mean) else None)
+
+    def _numbers_identify(self, at: int) -> bool:
+        name, profile = self.heading.names[at], self.profiles[at]
+        if len(self.heading.names) - len(self.roles) < 2:
+            return False
+        if _IDENTIFIER_NAME.fullmatch(name):
+            return profile.mostly_distinct and not any("." in text for text in profile.values)
+        is_counter = at == 0 and self.counts_rows and self.rows >= FEWEST_IDENTIFIERS
+        return is_counter and bool(_COUNTER_NAME.fullmatch(name_key(name)))
+
+    def _check_not_amounts(self, at: int) -> None:
+        """Numbers with units, or in a foreign notation, would pass for categories or identifiers."""
+        profile = self.profiles[at]
+        if not profile.words or _IDENTIFIER_NAME.fullmatch(self.heading.names[at]):
+            return
+        matches = [_DECORATED.fullmatch(text) for text in profile.values if not _DATE.fullmatch(text)]
+        units = Counter(match[2] for match in matches if match)
+        alike = max(units.values(), default=0) + (units[""] if units and units.most_common(1)[0][0] else 0)
+        if 2 * alike > len(profile.values) and (profile.mostly_distinct or alike > FEW_CATEGORIES // 2):
+            line, text = profile.first_word
+            raise InputError(
+                f"{self.heading.name(at)} holds amounts such as {text!r}. Write plain numbers, with any unit in the "
+                "header and one decimal mark throughout; or list the column in categorical or ignore.",
+                line=line,
+            )
+
+    def _text_attribute(self, at: int) -> Column:
+        name, profile = self.heading.name(at), self.profiles[at]
+        if not profile.values:
+            return self._left_out(name, "ignored", "is empty") if self.heading.names[at] else Column(name, "ignored")
+        if at not in self.categorical:
+            if all(map(_DATE.fullmatch, profile.values)):
+                return self._left_out(name, "ignored", "holds dates; to use them, give them as numbers of days")
+            if profile.mostly_distinct:
+                return self._left_out(name, "identifier", "is an identifier")
+        spellings = profile.spellings()
+        if len(spellings) > MAX_CATEGORIES:
+            raise InputError(f"{name} has more than the limit of {MAX_CATEGORIES:,} categories. List it in ignore.")
+        groups = [spellings[meaning] for meaning in sorted(spellings)]
+        commonest = int(np.argmax([sum(profile.values[text] for text in group) for group in groups]))
+        categories = tuple(group[0] for group in groups)
+        self.notes.append(f"Encoded {name} as one attribute for each of its categories ({listed(categories)}).")
+        return Column(name, "category", commonest, categories)
+
+    def _text_label(self, at: int) -> Column:
+        name, profile = self.heading.name(at), self.profiles[at]
+        if not profile.values and self.needs_labels:
+            raise InputError(f"The label column, {name}, is empty. Fill it, or choose another with --label.")
+        if len(profile.values) > MAX_CLASSES or len(profile.values) == profile.cells_counted > FEW_CATEGORIES:
+            raise InputError(
+                f"The label column, {name}, has a different text in every row or more than the limit of "
+                f"{MAX_CLASSES:,} classes. Choose another with --label, or give numbers for regression."
+            )
+        if at in self.categorical:
+            return Column(name, "label", categories=tuple(sorted(profile.values)))
+        groups = profile.spellings().values()
+        for usual, *others in (group for group in groups if len(group) > 1):
+            if len(usual) <= CODE_LETTERS:
+                raise InputError(
+                    f"The labels {usual!r} and {others[0]!r} could be one class or two. Spell them alike, or list "
+                    f"{name} in categorical to keep them apart."
+                )
+            self.notes.append(f"Read the label {listed(list(map(repr, others)))} as {usual!r}.")
+        return Column(name, "label", categories=tuple(sorted(group[0] for group in groups)))
+
+    def _left_out(self, name: str, role: str, reason: str) -> Column:
+        self.notes.append(f"Left out {name}, which {reason}.")
+        return Column(name, role)

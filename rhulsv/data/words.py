@@ -1,0 +1,94 @@
+"""A block of text cut into rows of words, held as positions so that no Python object is made for a number."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data import decimals
+from rhulsv.errors import InputError
+
+LARGE_FILE = 2**22
+"""Bytes. A file of this size repays the import of Polars if its numbers are long."""
+_MARGIN = b" " * decimals.SHORT
+CELL_END, ROW_END = "\x1f", "\x1e"
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_COMMENT = re.compile(r"#.*")
+
+
+@dataclass(frozen=True)
+class Words:
+    text: bytes
+    starts: Array
+    ends: Array
+    counts: Array
+    """The number of words in each row."""
+    lines: Array
+    """Each row's line in the file."""
+
+    @property
+    def firsts(self) -> Array:
+        """The position of each row's first word."""
+        return np.cumsum(self.counts) - self.counts
+
+    def numbers(self, file_size: int, decimal_comma: bool = False) -> Array:
+        """NaN for each word that is not a finite number."""
+        text = self.text.translate(_SWAP_MARKS) if decimal_comma else self.text
+        return decimals.parse(text, self.starts, self.ends, file_size >= LARGE_FILE)
+
+    def texts(self, positions: Any) -> list[str]:
+        spans = zip(self.starts[positions].tolist(), self.ends[positions].tolist(), strict=True)
+        return [self.text[start:end].decode() for start, end in spans]
+
+    def line_of(self, position: Any) -> int:
+        return int(self.lines[np.searchsorted(np.cumsum(self.counts), position, side="right")])
+
+    def only_rows(self, kept: Array) -> Words:
+        if kept.all():
+            return self
+        words = np.repeat(kept, self.counts)
+        return Words(self.text, self.starts[words], self.ends[words], self.counts[kept], self.lines[kept])
+
+
+def without_comments(block: str, first_line: int) -> str:
+    if "\0" in block:
+        line = first_line + block.count("\n", 0, block.index("\0"))
+        raise InputError("The text holds a zero byte, so the file is damaged. Copy or save it again.", line=line)
+    return _COMMENT.sub("", block) if "#" in block else block
+
+
+def split_at_spaces(block: str, first_line: int, also_at: str = "") -> Words:
+    """Blank lines give no row."""
+    text = _MARGIN + block.encode()
+    codes = np.frombuffer(text, np.uint8)
+    gap = codes <= ord(" ")
+    if also_at:
+        gap |= codes == ord(also_at)
+    starts, ends = np.add(np.flatnonzero(gap[1:] != gap[:-1]).reshape(-1, 2).T, 1, order="C")
+    counts = np.diff(np.searchsorted(starts, np.flatnonzero(codes == ord("\n"))), prepend=0)
+    rows = np.flatnonzero(counts)
+    return Words(text, starts, ends, counts[rows], first_line + rows)
+
+
+def split_at(separator: str, block: str, first_line: int, row_end: str = "\n") -> Words:
+    """For text without quotes. Words may be empty."""
+    text = _MARGIN + block.encode()
+    codes = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero((codes == ord(separator)) | (codes == ord(row_end)))
+    starts = np.concatenate([[len(_MARGIN)], ends + 1])[:-1]
+    counts = np.diff(np.flatnonzero(codes[ends] == ord(row_end)), prepend=-1)
+    return Words(text, starts, ends, counts, first_line + np.arange(len(counts)))
+
+
+def from_rows(rows: list[tuple[int, list[str]]]) -> Words:
+    """From pairs of a line and its cells."""
+    block = "".join([CELL_END.join(cells) + ROW_END for _, cells in rows])
+    words = split_at(CELL_END, block, 1, ROW_END)
+    if len(words.starts) != sum(len(cells) or 1 for _, cells in rows):
+        blanked = {ord(CELL_END): " ", ord(ROW_END): " "}
+        return from_rows([(line, [cell.translate(blanked) for cell in cells]) for line, cells in rows])
+    return replace(words, lines=np.array([line for line, _ in rows], np.int64))
