@@ -18,7 +18,7 @@ from rhulsv.resources import Resources
 # Nanoseconds a value, to set against `Source.cost`.
 READ_COST = 0.12  # from the cache, in order
 GATHER_COST = 0.8  # from the cache of a larger set of examples
-STORE_COST = 1.0  # into memory that has not been touched yet
+STORE_COST = 2.5  # into memory that has not been touched yet
 CHUNK = 1024  # rows whose sums stay in the first-level cache while cached columns pass by
 
 
@@ -73,6 +73,21 @@ class Gram:
         """Cache the whole matrix, if it fits and if the operators taken from this one would gain by that."""
         if self.source.cost > GATHER_COST and self._capacity == self.size and not self._stored:
             self._store, self._slots, self._stored = self.block(), np.arange(self.size), self.size
+
+    def inherit(self, old: "Gram", origin: Array) -> None:
+        """Begin the cache with that of the same kernel on other examples. `origin` is each example's position there,
+        or -1 for a new one, whose values alone are computed."""
+        columns = np.flatnonzero((origin >= 0) & (old._slots[origin] >= 0))[: self._capacity]
+        if old.dtype is not self.dtype or not len(columns):
+            return
+        self._store, slots = np.empty((self._capacity, self.size), self.dtype), np.arange(len(columns))
+        self._copy(old._store, old._slots[origin[columns]], origin.clip(0), self._store, slots)
+        if len(new := np.flatnonzero(origin < 0)):
+            values: Array = np.empty((len(columns), len(new)), self.dtype)
+            packed, none = self.source.pack(self.rows[new], self.dtype), np.empty((len(columns), 0))
+            self.source.sweep(packed, self.rows[columns], none, np.empty((0, len(new))), slots, values, self.resources)
+            self._store[: len(columns), new] = values
+        self._slots[columns], self._stored = slots, len(columns)
 
     @cached_property
     def _packed(self) -> Any:

@@ -33,7 +33,7 @@ def nested(iterate: Iterate, tolerance: float, search: Search, depth: int = 0) -
         elif len(active) <= iterate.size * 0.6:
             part = iterate.restrict(active)
             for gain in nested(part, goal, search, depth + 1):
-                if current_violation(part) <= goal or gain <= 0 or search.resources.seconds_left < 0:
+                if current_violation(part) <= goal or gain <= 0 or search.exhausted:
                     break
             yield iterate.move(active, part.x)
         else:

@@ -17,6 +17,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.kernels.gram import Gram
+from rhulsv.resources import Resources
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,11 @@ class QP:
         )
         return part, needed
 
+    def beside_kernel(self, x: Array) -> Array | float:
+        """(H - K) x."""
+        constant = self.offset * x.sum() if self.offset else 0.0
+        return constant if self.diagonal is None else constant + self.diagonal * x
+
     def by_example(self, values: Array, examples: int) -> Array:
         """Values of variables, summed for each example."""
         return values if self.examples is None else np.bincount(self.examples, values, examples)
@@ -83,6 +89,7 @@ class Block:
     x: Array
     residual: Array
     constraints: Constraints
+    resources: Resources
 
 
 class Iterate:
@@ -118,7 +125,7 @@ class Iterate:
             H += qp.offset
         if qp.diagonal is not None:
             H.ravel()[:: self.size + 1] += qp.diagonal
-        return Block(H, self.x, self.residual, self.constraints)
+        return Block(H, self.x, self.residual, self.constraints, self.gram.resources)
 
     def move(self, subset: Array, values: Array) -> float:
         """Set x[subset] to values that are feasible, and return the gain in the objective."""
@@ -126,7 +133,7 @@ class Iterate:
         step[subset] = values - self.x[subset]
         coefficients = qp.by_example(step, self.gram.size)
         moved = np.flatnonzero(coefficients != 0)  # only these cost kernel values
-        change = self._beside_kernel(step)
+        change = qp.beside_kernel(step)
         if len(moved):
             change = change + qp.by_variable(self.gram.expand(moved, coefficients[moved]))
             self.rounding += self.gram.accuracy.of_sum(coefficients[moved], self.gram.dtype)
@@ -140,7 +147,7 @@ class Iterate:
         qp = self.qp
         coefficients = qp.by_example(self.x, self.gram.size)
         support = np.flatnonzero(coefficients != 0)
-        self.residual[subset] = (qp.targets - self._beside_kernel(self.x))[subset]
+        self.residual[subset] = (qp.targets - qp.beside_kernel(self.x))[subset]
         if len(support):
             examples, places = np.unique(qp.by_variable(np.arange(self.gram.size))[subset], return_inverse=True)
             self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients[support])[places]
@@ -149,8 +156,3 @@ class Iterate:
     @property
     def rounding_in_float64(self) -> float:
         return float(self.gram.source.accuracy(np.float64).of_sum(self.x, np.float64))
-
-    def _beside_kernel(self, x: Array) -> Array | float:
-        """(H - K) x."""
-        constant = self.qp.offset * x.sum() if self.qp.offset else 0.0
-        return constant if self.qp.diagonal is None else constant + self.qp.diagonal * x

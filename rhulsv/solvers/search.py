@@ -22,8 +22,14 @@ class Search:
     optimizer: Optimizer
     parameters: Parameters
     resources: Resources
+    most_blocks: int | None = None
+    """A limit on the work that, unlike one on the time, ends every run at the same point."""
     blocks: int = 0
     """Sub-problems solved so far."""
+
+    @property
+    def exhausted(self) -> bool:
+        return self.resources.seconds_left <= 0 or (self.most_blocks is not None and self.blocks >= self.most_blocks)
 
     def optimise(self, iterate: Iterate, subset: Array, tolerance: float) -> float:
         """Solve for some variables with the rest frozen, and return the gain in the objective."""

@@ -64,10 +64,14 @@ def begin(qp: QP, gram: Gram, tolerance: float, x: Array | None = None) -> Itera
 
 
 def solve(
-    iterate: Iterate, tolerance: float, parameters: Parameters, progress: Callable[[float], None] | None = None
+    iterate: Iterate,
+    tolerance: float,
+    parameters: Parameters,
+    progress: Callable[[float], None] | None = None,
+    most_blocks: int | None = None,
 ) -> Solution:
     """Move the iterate to the optimum. It can be changed and solved again afterwards."""
-    search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources)
+    search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks)
     attempts = 0
     while True:
         ended = _descend(iterate, tolerance, search, progress)
@@ -97,7 +101,7 @@ def _descend(
     c = iterate.constraints
     unbounded = iterate.qp.diagonal is None and np.isinf(c.upper - c.lower).all()
     while violation > tolerance:
-        if search.resources.seconds_left <= 0:
+        if search.exhausted:
             return Status.TIME_LIMIT
         gain = next(rounds)
         if unbounded:
