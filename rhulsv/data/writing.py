@@ -86,14 +86,15 @@ def _sparse_rows(data: Dataset) -> Iterator[str]:
     X, base = data.X, 0 if data.layout.index_base == 0 else 1
     # A reader learns the first index and the width from the indices in use, so the first row names both ends.
     ends = ([0] if base == 0 else []) + [X.shape[1] - 1] if X.shape[1] else []
-    for number, (columns, values) in enumerate(_stored_values(X)):
+    for number, (columns, values) in enumerate(stored_values(X)):
         pairs = dict(zip(columns, values, strict=True))
         if number == 0 or not (pairs or data.labelled[number]):
             pairs = dict(sorted((dict.fromkeys(ends, 0.0) | pairs).items()))
         yield _POINT_ZERO.sub("", " ".join([f"{column + base}:{value!r}" for column, value in pairs.items()]))
 
 
-def _stored_values(X: Matrix) -> Iterator[tuple[list[int], list[float]]]:
+def stored_values(X: Matrix) -> Iterator[tuple[list[int], list[float]]]:
+    """Each row's columns that are not zero, and their values."""
     if is_sparse(X):
         for start, end in pairwise(X.indptr.tolist()):
             yield X.indices[start:end].tolist(), X.data[start:end].tolist()
