@@ -1,19 +1,52 @@
 """The decomposer and the optimizer that the parameters name. Any pair works."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from rhulsv.errors import InputError
+from rhulsv.kernels.gram import Gram
 from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers.bottou import bottou
+from rhulsv.solvers.capacity import check_capacity
+from rhulsv.solvers.cvxopt_qp import cvxopt_qp
+from rhulsv.solvers.loqo import loqo
 from rhulsv.solvers.nested import nested
-from rhulsv.solvers.search import Decomposer, Optimizer
+from rhulsv.solvers.posh import posh
+from rhulsv.solvers.qp import Iterate
+from rhulsv.solvers.search import Decomposer, Optimizer, Search
 from rhulsv.solvers.smo import smo
+from rhulsv.solvers.sporty import sporty
+from rhulsv.solvers.unchunked import unchunked
+
+DECOMPOSERS: dict[str, Decomposer] = {"auto": nested, "none": unchunked, "sporty": sporty, "posh": posh}
+OPTIMIZERS: dict[str, Optimizer] = {"smo": smo, "cvxopt": cvxopt_qp, "loqo": loqo, "bottou": bottou}
+NEED_CONVEXITY = ("cvxopt", "loqo")
 
 
 def decomposer(parameters: Parameters) -> Decomposer:
-    if parameters.chunking != "auto":
-        raise InputError("This version has only chunking = auto.")
-    return nested
+    def rounds(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
+        check(iterate.size, iterate.gram, parameters)
+        if parameters.optimizer != "smo" and iterate.gram.dtype is np.float32:
+            # These take long steps in flat directions, where float32's rounding is all the curvature there is.
+            iterate.gram = iterate.gram.in_float64()
+        yield from DECOMPOSERS[parameters.chunking](iterate, tolerance, search)
+        # Posh and sporty chunking have stalled. That is no proof of an optimum, so the search goes on.
+        yield from nested(iterate, tolerance, search)
+
+    return rounds
 
 
 def optimizer(parameters: Parameters) -> Optimizer:
-    if parameters.optimizer != "smo":
-        raise InputError("This version has only optimizer = smo.")
-    return smo
+    return OPTIMIZERS[parameters.optimizer]
+
+
+def check(variables: int, gram: Gram, parameters: Parameters) -> None:
+    """Refuse, before any work, a QP that the chosen methods cannot solve."""
+    kernel = gram.source.kernel
+    if parameters.optimizer in NEED_CONVEXITY and not kernel.definite and kernel.type.formula is not None:
+        raise InputError(
+            f"The {parameters.optimizer} optimizer needs a convex problem, which the {kernel.type.name} kernel with "
+            "these parameters does not promise. Set optimizer = smo or bottou, or choose another kernel."
+        )
+    check_capacity(variables, parameters, gram.memory)

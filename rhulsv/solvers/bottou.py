@@ -1,0 +1,110 @@
+"""Projected conjugate gradients, the method of the optimizer that Leon Bottou wrote for the original SV machine.
+
+Conjugate gradients minimise over a face of the box: the variables that are free, or that the gradient pulls off their
+bounds. Their path may leave the box. It is followed for as long as its projection back into the box keeps improving,
+so one face can put many variables on their bounds.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.solvers.box import Box, group_rows, project
+from rhulsv.solvers.qp import Block
+
+MOST_FACES = 200  # after which the caller can see whether the data are inseparable, or the search has stalled
+STEPS_PER_VARIABLE = 5  # on one face. Without rounding, one would do
+REDUCTION = 0.1  # of the violation, on one face
+BACKTRACK = 4
+TRIES = 2
+
+
+def bottou(block: Block, tolerance: float) -> Array:
+    box = Box.of(block)
+    x, residual = box.start.copy(), box.residual
+    for _ in range(MOST_FACES):
+        violation = box.violation(x, residual)
+        if violation <= tolerance or box.resources.seconds_left <= 0:
+            break
+        moving = _moving(box, x, residual)
+        face = replace(
+            box,
+            H=box.H[np.ix_(moving, moving)],
+            start=x[moving],
+            residual=residual[moving],
+            constraints=box.constraints.take(moving),
+            curvature=box.curvature[moving],
+        )
+        found = _descend(face, max(REDUCTION * violation, tolerance / 2) / 2)
+        if found is face.start:
+            break
+        x[moving] = found
+        residual = box.residual_at(x)
+    return x
+
+
+def _moving(box: Box, x: Array, residual: Array) -> Array:
+    """The variables that steepest descent would move. Those at a bound wait while the free ones have more to gain."""
+    c = box.constraints
+    free = (x > c.lower) & (x < c.upper)
+    far = 4 * np.abs(residual).max()
+    cone = replace(c, lower=np.where(x > c.lower, -far, 0), upper=np.where(x < c.upper, far, 0))
+    steepest = project(residual, cone, np.zeros(len(x)))
+    among_free = _along_sums(residual[free], group_rows(c.take(free)))
+    if among_free @ among_free > steepest[~free] @ steepest[~free]:
+        return np.flatnonzero(free)
+    return np.flatnonzero(free | (steepest != 0))
+
+
+def _along_sums(vector: Array, sums: Array) -> Array:
+    """The part of a vector that changes no group's sum."""
+    return vector - (sums @ vector / sums.sum(axis=1)) @ sums
+
+
+def _descend(face: Box, goal: float) -> Array:
+    best, most = face.start, 0.0
+    for before, point in _path(face, goal):
+        x, gain = _projected(face, point)
+        if gain <= most:
+            # Some shorter step from the last point is better than none, unless rounding has the last word.
+            for _ in range(TRIES if most else 30):
+                point = before + (point - before) / BACKTRACK
+                x, gain = _projected(face, point)
+                if gain > most:
+                    return x
+            break
+        best, most = x, gain
+    return best
+
+
+def _projected(face: Box, point: Array) -> tuple[Array, float]:
+    x = project(point, face.constraints, face.start)
+    return x, face.gain(x, face.residual_at(x))
+
+
+def _path(face: Box, goal: float) -> Iterator[tuple[Array, Array]]:
+    """Conjugate gradients without bounds. Yields stretches of doubling length, by their first and last points."""
+    c, sums = face.constraints, face.sums
+    before = x = face.start
+    direction = gradient = _along_sums(face.residual, sums)
+    length, widest = gradient @ gradient, (c.upper - c.lower).max()
+    last = STEPS_PER_VARIABLE * len(x)
+    for step in range(1, last + 1):
+        if not length > 0:
+            return
+        change = face.H @ direction
+        # Where the objective is flat or bends the wrong way, go right across the box.
+        across = widest / np.abs(direction).max()
+        bends = direction @ change > length / across
+        stride = length / (direction @ change) if bends else across
+        x, gradient = x + stride * direction, _along_sums(gradient - stride * change, sums)
+        ended = not bends or step == last or np.abs(gradient).max() <= goal or face.resources.seconds_left <= 0
+        if ended or step.bit_count() == 1:
+            yield before, x
+            before = x
+        if ended:
+            return
+        previous, length = length, gradient @ gradient
+        direction = gradient + length / previous * direction

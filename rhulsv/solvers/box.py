@@ -1,0 +1,84 @@
+"""A block as the optimizers that move many variables at once see it: in float64, and in a finite box."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.resources import Resources
+from rhulsv.solvers.certificate import violation
+from rhulsv.solvers.qp import Block, Constraints
+
+MOST_GROWTH = 1e7  # of an unbounded alpha in one block. Data that cannot be separated would take it to infinity
+EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Box:
+    H: Array
+    start: Array
+    residual: Array
+    """At the start."""
+    constraints: Constraints
+    curvature: Array
+    """The diagonal of H, kept above zero."""
+    resources: Resources
+
+    @classmethod
+    def of(cls, block: Block) -> "Box":
+        H, c = block.H.astype(float, copy=False), block.constraints
+        curvature = np.abs(H.diagonal())
+        curvature = np.maximum(curvature, EPSILON * curvature.max() or 1.0)
+        reach = MOST_GROWTH * max(np.abs(block.x).max(), np.abs(block.residual).max() / np.median(curvature))
+        lower, upper = np.where(np.isinf(c.lower), -reach, c.lower), np.where(np.isinf(c.upper), reach, c.upper)
+        finite = Constraints(lower=lower, upper=upper, equalities=c.equalities, groups=c.groups)
+        return cls(H, block.x, block.residual, finite, curvature, block.resources)
+
+    @property
+    def sums(self) -> Array:
+        """A row for each group that has members, whose product with x is the group's sum."""
+        return group_rows(self.constraints)
+
+    def residual_at(self, x: Array) -> Array:
+        return self.residual - self.H @ (x - self.start)
+
+    def gain(self, x: Array, residual: Array) -> float:
+        return float((x - self.start) @ (self.residual + residual)) / 2
+
+    def violation(self, x: Array, residual: Array) -> float:
+        return violation(self.constraints, x, residual)
+
+
+def group_rows(constraints: Constraints) -> Array:
+    rows = np.zeros((constraints.equalities, len(constraints.lower)))
+    for row, group in zip(rows, constraints.members(), strict=False):
+        row[group] = 1
+    return rows[rows.any(axis=1)]
+
+
+def project(point: Array, constraints: Constraints, like: Array) -> Array:
+    """The nearest point within the bounds whose groups have the sums of `like`, as far as the bounds allow."""
+    nearest = np.clip(point, constraints.lower, constraints.upper)
+    for group in constraints.members()[: constraints.equalities]:
+        if len(like[group]):
+            nearest[group] = _shifted(point[group], constraints.lower[group], constraints.upper[group], like[group])
+    return nearest
+
+
+def _shifted(point: Array, lower: Array, upper: Array, like: Array) -> Array:
+    """The sum of the clipped point is piecewise linear in a shift, and bends wherever a variable meets a bound."""
+
+    def excess(shift: float) -> float:
+        return (np.minimum(np.maximum(point + shift, lower), upper) - like).sum()
+
+    leaves, arrives = lower - point, upper - point
+    bends = np.sort(np.concatenate([leaves, arrives]))
+    place = min(max(bisect_left(bends, 0.0, key=excess), 1), len(bends) - 1)
+    moving = (leaves <= bends[place - 1]) & (arrives >= bends[place])
+    shifted = np.where(moving, point, np.where(leaves >= bends[place], lower, upper))
+    for _ in range(2):  # the second pass mends the digits that a long shift loses
+        shifted[moving] -= (shifted - like).sum() / max(np.count_nonzero(moving), 1)
+    # What is left of a variable after rounding must not make it a support vector, or a free one.
+    crumb = 4 * EPSILON * np.abs(like).max()
+    return np.where(shifted - lower <= crumb, lower, np.where(upper - shifted <= crumb, upper, shifted))

@@ -1,0 +1,85 @@
+"""Solving with a positive semi-definite matrix while the groups' sums are held."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from rhulsv.arrays import Array
+from rhulsv.kernels.sources import spans
+from rhulsv.resources import Resources
+
+PANEL = 192  # columns
+WHOLE = 900  # rows; up to here one call to LAPACK beats panels on threads
+PRODUCT_COST = 0.035  # nanoseconds for one multiplication and addition
+LEAST_RIDGE = 1e-15  # of each diagonal entry
+RIDGE_GROWTH = 30
+
+
+class Unsolvable(ArithmeticError):
+    """The matrix is far from positive definite, or the time ran out."""
+
+
+class Newton:
+    """Solves (H + diag(barrier)) step + sums' levels = pull, with sums @ step = shortfall.
+
+    Where rounding has made H indefinite, a ridge grows until the factor exists. That shortens steps in flat directions
+    and leaves the solution of the problem where it was.
+    """
+
+    def __init__(self, H: Array, sums: Array, resources: Resources) -> None:
+        self.H, self.sums, self.resources = H, sums, resources
+        self.ridge = LEAST_RIDGE * len(H)
+        self._diagonal = np.maximum(H.diagonal(), LEAST_RIDGE * H.diagonal().max() or 1.0)
+        self._factor = np.empty(H.shape)
+
+    def factorise(self, barrier: Array | float) -> None:
+        while not cholesky(self.H, barrier + self.ridge * self._diagonal, self._factor, self.resources):
+            self.ridge *= RIDGE_GROWTH
+            if self.ridge > 1 or self.resources.seconds_left <= 0:
+                raise Unsolvable
+        self._towards_sums = np.array([self._inverse(row) for row in self.sums]).reshape(self.sums.shape)
+        self._coupling = np.linalg.pinv(self.sums @ self._towards_sums.T, rcond=0, hermitian=True)
+
+    def solve(self, pull: Array, shortfall: Array) -> tuple[Array, Array]:
+        step = self._inverse(pull)
+        levels = self._coupling @ (self.sums @ step - shortfall)
+        return step - levels @ self._towards_sums, levels
+
+    def _inverse(self, vector: Array) -> Array:
+        return blas.dtrsv(self._factor.T, blas.dtrsv(self._factor.T, vector, trans=1))
+
+
+def cholesky(H: Array, extra: Array, L: Array, resources: Resources) -> bool:
+    """Put the factor of H + diag(extra) in the lower triangle of L. False if there is none, or no time is left.
+
+    A large matrix is taken a panel at a time, so that threads share the work and the clock and Ctrl-C are heard.
+    """
+    size = len(H)
+    if size <= WHOLE:
+        L[:] = H
+        return resources.seconds_left > 0 and _in_place(L, extra)
+    for first in range(0, size, PANEL):
+        last = min(first + PANEL, size)
+        _eliminate(H, L, first, last, resources)
+        corner = L[first:last, first:last].copy()
+        if resources.seconds_left <= 0 or not _in_place(corner, extra[first:last]):
+            return False
+        L[first:last, first:last] = corner
+        if last < size:
+            L[last:, first:last] = blas.dtrsm(1.0, corner.T, L[last:, first:last].T, trans_a=1).T
+    return True
+
+
+def _in_place(matrix: Array, extra: Array) -> bool:
+    matrix.ravel()[:: len(matrix) + 1] += extra
+    return lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)[1] == 0
+
+
+def _eliminate(H: Array, L: Array, first: int, last: int, resources: Resources) -> None:
+    """Fill a panel of L with that of H, less what the earlier panels account for."""
+
+    def fill(span: tuple[int, int]) -> None:
+        rows = slice(first + span[0], first + span[1])
+        np.subtract(H[rows, first:last], L[rows, :first] @ L[first:last, :first].T, out=L[rows, first:last])
+
+    rows = len(H) - first
+    resources.map(fill, spans(rows, rows * first * (last - first) * PRODUCT_COST, resources))

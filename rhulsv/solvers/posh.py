@@ -1,0 +1,40 @@
+"""Posh chunking: a working set of fixed size, a part of which is exchanged each round. All other alphas are frozen."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.solvers.chunking import SUBPROBLEM_TOLERANCE, trespass
+from rhulsv.solvers.qp import Iterate
+from rhulsv.solvers.search import Search
+from rhulsv.solvers.selection import free, least, most_violating
+
+
+def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
+    """Ends when a round gains less than `objective_tolerance` with the virtual margin already given up."""
+    p = search.parameters
+    size, margin = min(p.working_set_size, iterate.size), p.margin_threshold
+    working = most_violating(iterate, size)
+    others = np.flatnonzero(~working)
+    working[least(others, -trespass(iterate)[others], size - int(np.count_nonzero(working)))] = True
+    entered = np.zeros(iterate.size)
+    while True:
+        gain = search.optimise(iterate, np.flatnonzero(working), SUBPROBLEM_TOLERANCE * tolerance)
+        yield gain
+        depth = trespass(iterate)
+        stalled = gain <= p.objective_tolerance
+        if stalled and not margin:
+            return
+        if stalled or not (depth[~working] > margin).any():
+            margin = 0
+        wanted = _wanted(iterate, min(p.pivoting_size, size), depth > margin if margin else True)
+        entering, staying = np.flatnonzero(wanted & ~working), np.flatnonzero(working & ~wanted)
+        # First to leave are those at a bound, the most settled first; then the free ones that have been in longest.
+        leaving = least(staying, np.where(free(iterate), entered, np.minimum(depth, 0))[staying], len(entering))
+        working[leaving], working[entering], entered[entering] = False, True, search.blocks
+
+
+def _wanted(iterate: Iterate, count: int, eligible: Array | bool) -> Array:
+    """The worst violators that are eligible. The very worst always are, so every round makes progress."""
+    return (most_violating(iterate, count) & eligible) | most_violating(iterate, 0)
