@@ -13,6 +13,8 @@ from rhulsv.errors import InputError
 
 # A program is a module of this package with `main(arguments: list[str]) -> int`. It is imported only when it runs.
 PROGRAMS = {
+    "sv": ("sv", "train a machine, test it and save it"),
+    "loadsv": ("loadsv", "predict with a saved machine, or describe it"),
     "paragen": ("paragen", "write or edit a parameter file with menus"),
 }
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from rhulsv.console import questions
+from rhulsv.console.outputs import is_parameter_file
 from rhulsv.console.prompts import Item, Menu, Prompts
 from rhulsv.console.wording import parameter_block, title_of, value_of
 from rhulsv.errors import InputError
@@ -17,6 +18,7 @@ Entry = tuple[Item, Callable[[], object]]
 
 _OPTIMIZER_NUMBERS = {name: number for number, name in enumerate(OPTIMIZERS, 1)}
 _OPTIMIZER_TITLE = f"Optimizer ({', '.join(f'{n}={OPTIMIZERS[name]}' for name, n in _OPTIMIZER_NUMBERS.items())})"
+_USUALLY_OK = "Usually these are ok!"
 _FOLLOWERS = {name for names in questions.FOLLOW_UPS.values() for name in names}
 
 
@@ -164,9 +166,6 @@ class Editor:
         return True
 
 
-_USUALLY_OK = "Usually these are ok!"
-
-
 def _beside(name: str, p: Parameters) -> str:
     """The current value of a menu item, with those of its follow-ups."""
     followers = [value_of(each, p) for each in questions.FOLLOW_UPS.get(name, ()) if SETTINGS[each].applies(p)]
@@ -189,9 +188,6 @@ def _destination(typed: str) -> str:
     path = os.path.expanduser(typed)
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise InputError("There is no such folder.", os.path.dirname(path))
-    if os.path.exists(path):
-        try:
-            _opened(path)
-        except InputError:
-            raise InputError("This exists and is not a parameter file. Choose another name.", path) from None
+    if os.path.exists(path) and not (os.path.isfile(path) and is_parameter_file(path)):
+        raise InputError("This exists and is not a parameter file. Choose another name.", path)
     return path

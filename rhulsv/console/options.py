@@ -4,12 +4,18 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from typing import Any
 
 from rhulsv import __version__
+from rhulsv.data.formats import FORMATS
 from rhulsv.parameters import files
+from rhulsv.parameters.kinds import Flag
 from rhulsv.parameters.schema import Parameters
 
 
 def _switch(help: str) -> dict[str, Any]:
     return {"action": "store_true", "help": help}
+
+
+def yes_or_no(text: str) -> bool:
+    return Flag().check(text)
 
 
 FLAGS: dict[str, dict[str, Any]] = {
@@ -21,8 +27,8 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "--label": {"metavar": "COLUMN", "help": "the column to predict, by name or by number from 1"},
     "--metric": {"metavar": "NAME", "help": "the score that cross-validation reports and tuning improves"},
-    "--format": {"help": "the format of the data files, where their content leaves it open"},
-    "--header": {"metavar": "yes|no", "help": "whether a table opens with the names of its columns"},
+    "--format": {"choices": FORMATS, "metavar": "NAME", "help": f"the format of the data: {', '.join(FORMATS)}"},
+    "--header": {"metavar": "yes|no", "type": yes_or_no, "help": "whether a table opens with the names of its columns"},
     "--sheet": {"help": "the sheet of a workbook, by name or by number from 1"},
     "--predictions": {"metavar": "FILE", "help": "write a CSV file with a prediction for each row"},
     "--force": _switch("let an output replace a file of another kind"),

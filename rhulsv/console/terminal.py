@@ -44,8 +44,3 @@ def _strict(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value
-
-
-def counted(number: int, thing: str, things: str = "") -> str:
-    """1 row, 2,000 rows."""
-    return f"{number:,} {thing if number == 1 else things or thing + 's'}"

@@ -1,0 +1,176 @@
+"""The parts of a report that describe a machine: its support vectors, its weights, and how training ended."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.console.scoring import SCORES_AT_ONCE
+from rhulsv.console.tables import RULE, Lists, field
+from rhulsv.console.wording import parameter_block
+from rhulsv.data.dataset import Dataset
+from rhulsv.data.labels import as_targets, label_text
+from rhulsv.data.layout import Layout
+from rhulsv.machines import voting
+from rhulsv.machines.machine import Machine
+from rhulsv.parameters.schema import Parameters
+
+MOST_WEIGHTS = 10**6
+DEVIATIONS = {
+    "regression": "alpha(0) is for a target above f(x), alpha(1) for one below. Deviation is f(x) minus the target.",
+    "novelty": "Deviation is f(x), which is negative for a novelty.",
+    "pairs": "Each alpha is for the machine against one of the other classes, in order. Deviation is the least in any.",
+    "rest": "Each alpha is for the machine of one class, in order. Deviation is the least in any.",
+}
+
+
+def resolved(machine: Machine) -> Parameters:
+    """The machine's parameters, with what `auto` scaling came to and the label column."""
+    p, scaling = machine.parameters, machine.scaling
+    if p.scaling == "auto":
+        p = replace(p, scaling=scaling.method, scale_lower=scaling.lower, scale_upper=scaling.upper)
+    return replace(p, label=machine.layout.label_name) if p.label is None and machine.layout else p
+
+
+def to_json(machine: Machine) -> dict[str, Any]:
+    result = {
+        "status": machine.status,
+        "violation": machine.violation,
+        "objective": machine.objective,
+        "primal_objective": machine.primal_objective,
+        "gap": machine.gap,
+        "support_vectors": len(machine.support),
+        "attributes": machine.attributes,
+        "classes": machine.classes,
+        "biases": machine.biases,
+        "parameters": vars(resolved(machine)),
+    }
+    if machine.parameters.kernel == "linear" and len(machine.biases) == 1:
+        result["weights"], result["intercept"] = (each[0] for each in machine.hyperplanes())
+    return result
+
+
+def parameter_lines(machine: Machine) -> list[str]:
+    """Without the label, the metric and the positive class, which the report names where they matter."""
+    return parameter_block(replace(resolved(machine), label=None, metric="auto", positive=None), len(machine.biases))
+
+
+def overview(machine: Machine, lists: Lists) -> list[str]:
+    """The manual's report, down to the objective."""
+    lines = [*parameter_lines(machine), RULE]
+    if len(machine.biases) > 1:
+        lines += _by_class(machine, lists)
+    elif machine.parameters.machine == "novelty":
+        lines += [f"SVs: {_numbers(machine.support, lists)}", f"There are {len(machine.support)} SVs."]
+    else:
+        lines += _by_sign(machine, lists)
+    lines.append(f"Max alpha size: {np.abs(machine.coefficients).max(initial=0):g}")
+    lines += _functions(machine, lists) if len(machine.biases) > 1 else [f"B0 is {machine.biases[0] + 0:g}"]
+    return lines + ([] if math.isnan(machine.objective) else [f"Objective = {machine.objective:g}"])
+
+
+def _numbers(rows: Array, lists: Lists) -> str:
+    return lists.in_line((np.sort(rows) + 1).tolist())
+
+
+def _by_sign(machine: Machine, lists: Lists) -> list[str]:
+    positive, negative = (
+        machine.support[machine.coefficients[:, 0] > 0],
+        machine.support[machine.coefficients[:, 0] < 0],
+    )
+    names = [] if machine.classes is None else list(map(label_text, machine.classes))
+    return [
+        *([f"The positive class is {names[1]} and the negative {names[0]}."] if names not in ([], ["-1", "1"]) else []),
+        f"Positive SVs: {_numbers(positive, lists)}",
+        f"Negative SVs: {_numbers(negative, lists)}",
+        f"There are {len(machine.support)} SVs ({len(positive)} positive and {len(negative)} negative).",
+    ]
+
+
+def _by_class(machine: Machine, lists: Lists) -> list[str]:
+    assert machine.classes is not None
+    runs = zip(machine.classes, np.split(machine.support, machine.counts.cumsum()[:-1]), strict=True)
+    lines = [f"SVs of class {label_text(label)} ({len(rows)}): {_numbers(rows, lists)}" for label, rows in runs]
+    total = f"There are {len(machine.support)} SVs in {len(lines)} classes."
+    return [*lines[: lists.limit], *lists.remainder(len(lines)), total]
+
+
+def _function_names(machine: Machine) -> list[str]:
+    assert machine.classes is not None
+    names = list(map(label_text, machine.classes))
+    if not machine.by_pairs:
+        return [f"{name} against the rest" for name in names]
+    return [f"{names[second]} against {names[first]}" for first, second in zip(*voting.pairs(len(names)), strict=True)]
+
+
+def _functions(machine: Machine, lists: Lists) -> list[str]:
+    rows = zip(_function_names(machine), machine.biases.tolist(), machine.objectives.tolist(), strict=True)
+    return lists.table(["SVM", "B0", "Objective"], rows, len(machine.biases))
+
+
+def weights(machine: Machine, lists: Lists) -> list[str]:
+    """For the linear kernel: a row for each attribute and a column for each function."""
+    if machine.parameters.kernel != "linear":
+        return []
+    functions = len(machine.biases)
+    if functions > 1 and functions * machine.attributes > MOST_WEIGHTS:
+        return ["The weights are too many to print. In Python, the machine's hyperplanes() gives them.", ""]
+    if lists.cuts(functions):
+        return ["--full shows the weights.", ""]
+    planes, constants = machine.hyperplanes()
+    names = ["(constant)", *(machine.layout or Layout.plain(machine.attributes)).attribute_names]
+    values = np.column_stack([constants, planes]).T[: lists.limit] + 0
+    rows = ([name, *row] for name, row in zip(names, values.tolist(), strict=False))
+    header = ["Attribute", *(_function_names(machine) if functions > 1 else ["Weight"])]
+    return ["Weights, in the data's own units:", *lists.table(header, rows, len(names)), ""]
+
+
+def multipliers(machine: Machine, data: Dataset, lists: Lists) -> list[str]:
+    """The manual's closing table: each support vector's alphas, and its deviation from the margin."""
+    places = np.argsort(machine.support)[: lists.limit]
+    coefficients, kind = machine.coefficients[places], machine.parameters.machine
+    alphas = np.hstack([coefficients, -coefficients]).clip(0) + 0 if kind == "regression" else np.abs(coefficients)
+    if len(machine.biases) > 1:
+        kind = "pairs" if machine.by_pairs else "rest"
+    count, step = alphas.shape[1], max(1, SCORES_AT_ONCE // len(machine.biases))
+    pieces = [_deviations(machine, data, places[start : start + step]) for start in range(0, len(places), step)]
+    template = "%5d" + "%13g" * count + "      %g"
+    rows = np.column_stack([machine.support[places] + 1, alphas, np.concatenate([[], *pieces])])
+    return [
+        *([DEVIATIONS[kind]] if kind in DEVIATIONS else []),
+        f"There are {count} lagrangian multipliers per support vector.",
+        "No." + "".join(f"{f'alpha({column})':>13}" for column in range(count)) + "        Deviation",
+        *(template % tuple(row) for row in rows.tolist()),
+        *lists.remainder(len(machine.support)),
+    ]
+
+
+def _deviations(machine: Machine, data: Dataset, places: Array) -> Array:
+    """Of the support vectors at these places in `support`."""
+    rows = machine.support[places]
+    scores = machine.scores(data.X[rows])
+    if machine.parameters.machine == "regression":
+        return scores[:, 0] - as_targets(data.y)[rows]
+    if machine.classes is None:
+        return scores[:, 0]
+    count = len(machine.classes)
+    own = np.repeat(np.arange(count), machine.counts)[places, None]
+    if not machine.by_pairs:
+        return np.where(own == np.arange(count), scores, -scores).min(axis=1) - 1
+    first, second = voting.pairs(count)
+    return np.where(own == second, scores, np.where(own == first, -scores, np.inf)).min(axis=1) - 1
+
+
+def certificate(machine: Machine) -> list[str]:
+    lines = [field("Status", machine.status)]
+    if math.isnan(machine.violation):
+        return lines
+    return [
+        *lines,
+        field("KKT violation", f"{machine.violation:.3g} (tolerance {machine.parameters.tolerance:g})"),
+        field("Primal objective", f"{machine.primal_objective:.10g}"),
+        field("Dual objective", f"{machine.objective:.10g}"),
+        field("Duality gap", f"{machine.gap:.3g}"),
+    ]

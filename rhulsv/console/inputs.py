@@ -1,0 +1,89 @@
+"""Reading data files for a program. What a file leaves open is asked at a terminal, and is an error elsewhere."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from rhulsv.console.options import READING_FLAGS, yes_or_no
+from rhulsv.console.prompts import Item, Menu, at_terminal, prompts_on
+from rhulsv.data.ambiguity import Ambiguous
+from rhulsv.data.dataset import Dataset, count_of
+from rhulsv.data.labels import choose_machine
+from rhulsv.data.layout import Layout
+from rhulsv.data.reading import read, read_chunks
+from rhulsv.errors import InputError
+from rhulsv.parameters.schema import Parameters
+
+Result = TypeVar("Result")
+Reading = dict[str, Any]
+"""The keywords of `read` that READING_FLAGS set."""
+
+
+def read_training(path: str, options: Namespace, parameters: Parameters) -> tuple[Dataset, Parameters]:
+    """A training set, and the parameters with the kind of machine chosen and any other answers filled in."""
+    data, parameters = _settled(lambda how, p: (read(path, parameters=p, **how), p), options, parameters)
+    if not data.X.shape[0]:
+        raise InputError("There are no rows to train on.", path)
+    used = data.y if data.y is None or data.weights is None else data.y[data.weights > 0]
+
+    def with_machine(how: Reading, p: Parameters) -> Parameters:
+        try:
+            return p.changed(machine=choose_machine(used, p))
+        except InputError as error:
+            error.path = path
+            raise
+
+    return data, _settled(with_machine, options, parameters)
+
+
+def read_like(path: str, options: Namespace, layout: Layout) -> Dataset:
+    """New rows, encoded as the training set of that layout was."""
+    return _settled(lambda how, _: read(path, like=layout, **how), options, Parameters())
+
+
+def chunks_like(path: str, options: Namespace, layout: Layout) -> Iterator[Dataset]:
+    """`read_like`, a piece at a time."""
+
+    def begun(how: Reading, _: Parameters) -> Iterator[Dataset]:
+        chunks = read_chunks(path, like=layout, **how)
+        return chain(list(islice(chunks, 1)), chunks)  # the first piece raises whatever is ambiguous
+
+    return _settled(begun, options, Parameters())
+
+
+def what_was_read(data: Dataset) -> list[str]:
+    """The opening lines of a report."""
+    sizes = f"{count_of(data.X.shape[0], 'row')}, {count_of(data.X.shape[1], 'attribute')}"
+    label = f", label column {data.layout.label_name}" if data.layout.label_name and data.y is not None else ""
+    return [f"Read {data.path}: {sizes}{label}.", *(f"  {note}" for note in data.notes)]
+
+
+def _settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace, parameters: Parameters) -> Result:
+    how = {flag[2:]: getattr(options, flag[2:]) for flag in READING_FLAGS}
+    while True:
+        try:
+            return attempt(how, parameters)
+        except Ambiguous as doubt:
+            answer = _ask(doubt)
+            if doubt.key in how:
+                how[doubt.key] = yes_or_no(answer) if doubt.key == "header" else answer
+            else:
+                parameters = parameters.changed(**{doubt.key: answer})
+
+
+def _ask(doubt: Ambiguous) -> str:
+    if not doubt.candidates or not at_terminal(sys.stderr):
+        raise doubt
+    prompts = prompts_on(sys.stderr)
+    prompts.say(str(doubt))
+    items = [Item(candidate, name=candidate) for candidate in doubt.candidates]
+    try:
+        number = prompts.choose(Menu(f"Which {doubt.key}?", items, leaving="Stop."))
+    except EOFError:
+        number = 0
+    if number == 0:
+        raise InputError(f"Stopped, with no {doubt.key} chosen.")
+    prompts.say(f"Using {doubt.key} = {doubt.candidates[number - 1]}.")
+    return doubt.candidates[number - 1]

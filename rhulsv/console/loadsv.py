@@ -1,0 +1,32 @@
+"""loadsv: put a saved machine to new data, or describe it. This is the command line; `loading_run` does the work."""
+
+from rhulsv.console.options import OUTPUT_FLAGS, READING_FLAGS, new_parser
+from rhulsv.console.outputs import check_inputs, check_outputs, predictions_output
+from rhulsv.errors import InputError
+
+DESCRIPTION = """Predict the rows of DATA with a machine that sv saved.
+
+Rows with a label are scored. If no row has one, the predictions are printed.
+With no DATA, the machine is described."""
+EXAMPLES = """\
+  loadsv model.sv
+  loadsv model.sv test.dat
+  loadsv model.sv new.csv --predictions answers.csv"""
+
+
+def main(arguments: list[str]) -> int:
+    flags = "--predictions", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
+    parser = new_parser("loadsv", DESCRIPTION, *flags, usage="MACHINE [DATA]", examples=EXAMPLES)
+    parser.add_argument("machine", metavar="MACHINE", help="a machine file")
+    parser.add_argument(
+        "data", metavar="DATA", nargs="?", help="rows like those it was trained on; - is standard input"
+    )
+    options = parser.parse_intermixed_args(arguments)
+    if options.predictions and options.data is None:
+        raise InputError("--predictions needs DATA to predict.")
+    check_inputs(options.machine, options.data)
+    check_outputs([predictions_output(options.predictions)], [options.machine, options.data], options.force)
+
+    from rhulsv.console.loading_run import load_and_report
+
+    return load_and_report(options)

@@ -1,0 +1,97 @@
+"""Output files are checked before any work, so that no training is wasted and nothing of the user's is replaced."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rhulsv.errors import InputError
+from rhulsv.parameters import files
+from rhulsv.saving import STANDARD_STREAMS
+
+
+class Output(NamedTuple):
+    path: str | None
+    """None if it was not asked for."""
+    kind: str
+    """For messages: "a machine file"."""
+    recognises: Callable[[str], bool]
+    """Whether an existing file is of this kind, and so may be replaced without --force."""
+
+
+def check_inputs(*paths: str | None) -> None:
+    """A mistyped name is refused before the menus and the heavy imports."""
+    for path in paths:
+        if path not in (None, "-") and not os.path.exists(str(path)):
+            raise InputError("There is no such file.", path)
+
+
+def check_outputs(outputs: Iterable[Output], inputs: Iterable[str | None], force: bool) -> None:
+    taken = {path: "an input of this run" for path in inputs if path}
+    for path, kind, recognises in outputs:
+        if path is None or path in STANDARD_STREAMS or _is_device(path):
+            continue
+        for other, role in taken.items():
+            if same_file(path, other):
+                raise InputError(f"This is {role}, so it cannot also become {kind}. Choose another name.", path)
+        _check_writable(path)
+        if not force and os.path.exists(path) and os.path.getsize(path) and not recognises(path):
+            raise InputError(
+                f"This exists and is not {kind}. Choose another name, or give --force to replace it.", path
+            )
+        taken[path] = "another output of this run"
+
+
+def same_file(first: str, second: str) -> bool:
+    """By any name or link, and whether or not the file exists yet."""
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _is_device(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _check_writable(path: str) -> None:
+    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise InputError("This names a folder. Give the name of a file.", path)
+    if not os.path.isdir(folder):
+        raise InputError(f"There is no folder {folder}. Create it, or choose another place.", path)
+    if not os.access(folder, os.W_OK) or (os.path.exists(path) and not os.access(path, os.W_OK)):
+        raise InputError("You may not write here. Choose another place.", path)
+
+
+def starts_with(*openings: bytes) -> Callable[[str], bool]:
+    def recognises(path: str) -> bool:
+        with open(path, "rb") as file:
+            return file.read(max(map(len, openings))).startswith(openings)
+
+    return recognises
+
+
+def machine_output(path: str | None) -> Output:
+    return Output(path, "a machine file", _is_machine_file)
+
+
+def _is_machine_file(path: str) -> bool:
+    from rhulsv.machines.files import is_machine_file
+
+    return is_machine_file(path)
+
+
+def predictions_output(path: str | None) -> Output:
+    openings = b"prediction,score", b'prediction,"score', b"prediction,line"
+    return Output(path, "a file of predictions", starts_with(*openings))
+
+
+def parameters_output(path: str | None) -> Output:
+    return Output(path, "a parameter file", is_parameter_file)
+
+
+def is_parameter_file(path: str) -> bool:
+    try:
+        files.read(path)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,149 @@
+"""A machine put to a data file: its predictions for some rows, and the running tally of how good they are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.dataset import Dataset
+from rhulsv.data.domain import outside_domain
+from rhulsv.data.labels import LABELS_SHOWN, REGRESSION_METRICS, as_targets, class_codes, label_text
+from rhulsv.errors import InputError
+from rhulsv.machines.machine import Machine
+from rhulsv.parameters.kernels import Domain
+from rhulsv.tuning.metrics import Confusion, Residuals, auc, positive_class
+
+NOVELTY_CLASSES = np.array([-1, 1])
+CLASS_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
+SCORES_AT_ONCE = 2**23
+"""With many classes, the scores of all pairs for all rows would not fit in memory."""
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """For each row."""
+
+    values: Array
+    decisions: Array | None = None
+    probabilities: Array | None = None
+    outside: Array | None = None
+    """Whether it lies outside the kernel's domain."""
+
+
+def predict(machine: Machine, data: Dataset, with_scores: bool = False) -> Predicted:
+    """Scores need float64, which labels alone do not, so they are computed only if something needs them."""
+    p, outside = machine.parameters, None
+    try:
+        if p.kernel_type.domain != Domain():
+            outside = outside_domain(machine.scaled(data.X), p.kernel_type, machine.support_vectors)
+        calibrated = machine.calibration is not None
+        if p.machine == "regression" or not (with_scores or calibrated or p.metric == "auc"):
+            return Predicted(machine.predict(data.X), outside=outside)
+        pieces = []
+        step = max(1, SCORES_AT_ONCE // len(machine.biases))
+        for start in range(0, data.X.shape[0], step):
+            scores = machine.scores(data.X[start : start + step])
+            chances = [machine.probabilities(scores)] if calibrated else []
+            pieces.append([machine.predictions(scores), machine.decisions(scores), *chances])
+    except InputError as error:
+        error.path = error.path or data.path
+        raise
+    values, decisions, *chances = map(np.concatenate, zip(*pieces, strict=True))
+    return Predicted(values, decisions, chances[0] if chances else None, outside)
+
+
+def classes_of(machine: Machine) -> Array | None:
+    """The values that the machine can predict, or None in regression."""
+    return NOVELTY_CLASSES if machine.parameters.machine == "novelty" else machine.classes
+
+
+class Tally:
+    """Counts rows, not weights. Its memory does not grow with the file, except to rank scores for metric = auc."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.classes = classes_of(machine)
+        self.rows = self.labelled = self.outside_domain = self.less_probable = 0
+        count = 0 if self.classes is None else len(self.classes)
+        self.residuals = Residuals()
+        self.predicted_sizes = np.zeros(count, int)
+        self.unseen: set[str] = set()
+        """Some of the labels that training never saw."""
+        self._counts = np.zeros((count + 1, count), int)
+        self._ranked: list[tuple[Array, Array]] = []
+
+    def add(self, data: Dataset, predicted: Predicted, used: Array | None = None) -> None:
+        """Count the rows of a file or of a piece of one; only those of the mask `used`, if there is one."""
+        used = np.ones(len(predicted.values), bool) if used is None else used
+        scored = used & data.labelled
+        self.rows += int(used.sum())
+        self.labelled += int(scored.sum())
+        self.outside_domain += 0 if predicted.outside is None else int(predicted.outside[used].sum())
+        if self.classes is None:
+            if data.y is not None and scored.any():
+                self.residuals += Residuals.of(_targets(data.y[scored], data), predicted.values[scored])
+            return
+        codes = class_codes(predicted.values, self.classes)
+        self.predicted_sizes += np.bincount(codes[used], minlength=len(self.classes))
+        if predicted.probabilities is not None:
+            self.less_probable += int((predicted.probabilities.argmax(axis=1) != codes)[used].sum())
+        if data.y is not None and scored.any():
+            truth = class_codes(data.y[scored], self.classes)
+            self._counts += Confusion.of(truth, codes[scored], len(self.classes)).counts
+            if len(self.unseen) <= LABELS_SHOWN:
+                self.unseen.update(map(label_text, np.unique(data.y[scored][truth < 0])[: LABELS_SHOWN + 1]))
+            if self.machine.parameters.metric == "auc" and predicted.decisions is not None:
+                self._ranked.append((truth, predicted.decisions[scored]))
+
+    @property
+    def is_scored(self) -> bool:
+        """A novelty machine can be scored only against labels that are all -1 or +1."""
+        return self.labelled > 0 and not (self.unseen and self.machine.parameters.machine == "novelty")
+
+    @property
+    def confusion(self) -> Confusion:
+        assert self.classes is not None
+        sizes = self._counts.sum(axis=1)[:-1]
+        return Confusion(self._counts, positive_class(self.classes, sizes, self.machine.parameters))
+
+    @property
+    def auc(self) -> float | None:
+        if not self._ranked:
+            return None
+        truth, scores = map(np.concatenate, zip(*self._ranked, strict=True))
+        return auc(truth, scores, positive=self.confusion.positive)
+
+    def to_json(self) -> dict[str, Any]:
+        is_novelty = self.machine.parameters.machine == "novelty"
+        result: dict[str, Any] = {"samples": self.rows if is_novelty else self.labelled, "rows": self.rows}
+        if is_novelty:
+            result["novelties"] = self.predicted_sizes[0]
+        if self.outside_domain:
+            result["outside_domain"] = self.outside_domain
+        if self.classes is None:
+            return result | {
+                name: getattr(self.residuals, name) if self.labelled else None for name in REGRESSION_METRICS
+            }
+        if self.machine.calibration is not None:
+            result["most_probable_differs"] = self.less_probable
+        if not self.is_scored:
+            return result | ({} if is_novelty else {"errors": 0})
+        confusion = self.confusion
+        result["errors"] = self.labelled - confusion.correct.sum()
+        result |= {name: getattr(confusion, name) for name in CLASS_METRICS} | (
+            {"auc": self.auc} if self._ranked else {}
+        )
+        return result | {
+            "baseline": confusion.sizes.max() / self.labelled,
+            "classes": self.classes,
+            "confusion": confusion.counts[:-1],
+            "unseen_labels": sorted(self.unseen),
+        }
+
+
+def _targets(y: Array, data: Dataset) -> Array:
+    try:
+        return as_targets(y)
+    except InputError as error:
+        raise InputError(f"Regression needs numbers as labels. {error.message}", data.path) from None

@@ -1,0 +1,62 @@
+"""sv: train a machine, test it, report on it and save it. This is the command line; `training_run` does the work."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from rhulsv.console.menus import Editor
+from rhulsv.console.options import OUTPUT_FLAGS, PARAMETER_FLAGS, READING_FLAGS, load_parameters, new_parser, overrides
+from rhulsv.console.outputs import check_inputs, check_outputs, machine_output, predictions_output, same_file
+from rhulsv.console.prompts import prompts_on
+from rhulsv.console.terminal import note
+from rhulsv.errors import InputError
+from rhulsv.parameters.schema import Parameters
+
+DESCRIPTION = """Train a support vector machine on TRAIN, and test it on TEST.
+
+With no PARAMS the menus of paragen appear first, unless --auto, --set, --label
+or --metric is given."""
+EXAMPLES = """\
+  sv train.csv --auto                     how well can the label be predicted?
+  sv train.csv test.csv --label species --save model.sv
+  sv train.dat test.dat params.par model.sv
+  sv train.dat test.dat --set C=10 --set kernel=linear"""
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    if options.machine and options.save and not same_file(options.machine, options.save):
+        raise InputError(f"Both {options.machine} and --save {options.save} name the machine file. Give one.")
+    options.save = options.save or options.machine
+    parameters = load_parameters(options.parameters, options)
+    check_inputs(options.train, options.test)
+    outputs = [machine_output(options.save), predictions_output(options.predictions)]
+    check_outputs(outputs, [options.train, options.test, options.parameters], options.force)
+    if not (options.parameters or options.auto or overrides(options)):
+        parameters = _from_menus(options)
+
+    from rhulsv.console.training_run import train_and_report
+
+    return train_and_report(options, parameters)
+
+
+def _parser() -> ArgumentParser:
+    flags = *PARAMETER_FLAGS, *READING_FLAGS, "--predictions", *OUTPUT_FLAGS
+    parser = new_parser("sv", DESCRIPTION, *flags, usage="TRAIN [TEST [PARAMS [MACHINE]]]", examples=EXAMPLES)
+    parser.add_argument("train", metavar="TRAIN", help="a table, or RHUL, LIBSVM or .npz data; - is standard input")
+    parser.add_argument("test", metavar="TEST", nargs="?", help="rows to test on; /dev/null for none")
+    parser.add_argument("parameters", metavar="PARAMS", nargs="?", help="a parameter file, as paragen writes")
+    parser.add_argument("machine", metavar="MACHINE", nargs="?", help="save the machine here, for loadsv")
+    parser.add_argument("--auto", action="store_true", help="no menus: use the defaults")
+    parser.add_argument("--save", metavar="MACHINE", help="as MACHINE, for runs with no parameter file")
+    return parser
+
+
+def _from_menus(options: Namespace) -> Parameters:
+    if {options.train, options.test} & {"-", "/dev/stdin", "/dev/fd/0"}:  # the menus would eat the data
+        return Parameters()
+    editor = Editor(prompts_on(sys.stderr))
+    try:
+        editor.run(leaving="Start training, with these parameters.")
+    except EOFError:
+        note("End of input: training with the parameters so far. --auto skips the menus.")
+    return editor.parameters
