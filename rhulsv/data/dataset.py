@@ -14,7 +14,7 @@ SMALL_CELLS = 2**22
 """A matrix up to this size is dense whatever it holds, which spares small jobs the import of SciPy."""
 DENSE_SHARE = 0.25
 """A larger one is dense if this share of its cells is not zero."""
-OPTIONAL_BY_ROW = ("y", "weights", "groups", "identifiers", "flags")
+OPTIONAL_BY_ROW = ("y", "weights", "groups", "identifiers", "flags", "numbers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,8 @@ class Dataset:
     identifiers: Array | None = None
     flags: Array | None = None
     """A remark on each row, mostly the empty text."""
+    numbers: Array | None = None
+    """Each row's position among the file's rows, from 0, if any were left out."""
     notes: list[str] = field(default_factory=list)
     """Sentences on what was filled, encoded or left out. A chunk's notes cover the file up to its end."""
 

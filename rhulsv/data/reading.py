@@ -124,4 +124,4 @@ def _labelled_rows(data: Dataset) -> Dataset:
         return data
     lines = data.lines[~data.labelled]
     note = f"Left out {count_of(len(lines), 'row')} without a label (the first on line {lines[0]})."
-    return replace(data.take(data.labelled), notes=[*data.notes, note])
+    return replace(data.take(data.labelled), numbers=np.flatnonzero(data.labelled), notes=[*data.notes, note])

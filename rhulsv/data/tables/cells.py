@@ -102,7 +102,8 @@ class Table:
         wrong = kept & ((extents > width) | (words.counts < width - may_lack_last))
         if wrong.any():
             raise InputError(
-                f"This row has {count_of(words.counts[wrong][0], 'cell')}, but the table has {width:,} columns. "
+                f"The row that begins {words.texts(firsts[wrong])[0][:20]!r} has "
+                f"{count_of(words.counts[wrong][0], 'cell')}, but the table has {count_of(width, 'column')}. "
                 "Mark a missing value with NA, put quotes round a cell that holds the separator, and delete remarks.",
                 line=int(words.lines[wrong][0]),
             )

@@ -75,7 +75,7 @@ def _cell(cells: list[str], column: int) -> str:
 
 
 def _kind(cell: str) -> str:
-    if NUMBER_SHAPE.fullmatch(cell):
+    if NUMBER_SHAPE.fullmatch(cell) or NUMBER_SHAPE.fullmatch(key(cell)):
         return "number"
     return "missing" if cell in MISSING or key(cell) in MISSING_AMONG_NUMBERS else "word"
 
@@ -106,7 +106,7 @@ class _Shape:
                 continue
             if kinds["word"] > kinds["number"] and 2 * filled > self.filled:
                 candidates[at] = (at >= comments, abs(len(cells) - self.length) <= 1, len(set(cells) - {""}))
-            elif at >= comments and not self.is_title(cells):
+            elif at >= comments and kinds["number"] and not self.is_title(cells):
                 break
         return max(candidates, key=candidates.__getitem__, default=None)
 

@@ -184,7 +184,8 @@ class Survey:
         matches = [_DECORATED.fullmatch(text) for text in profile.values if not _DATE.fullmatch(text)]
         units = Counter(match[2] for match in matches if match)
         alike = max(units.values(), default=0) + (units[""] if units and units.most_common(1)[0][0] else 0)
-        if 2 * alike > len(profile.values) and (profile.mostly_distinct or alike > FEW_CATEGORIES // 2):
+        is_money = all(match[1] not in ("", "-") or match[2] in ("", "-") for match in matches if match)
+        if 2 * alike > len(profile.values) and (is_money or profile.mostly_distinct or alike > FEW_CATEGORIES // 2):
             line, text = profile.first_word
             raise InputError(
                 f"{self.heading.name(at)} holds amounts such as {text!r}. Write plain numbers, with any unit in the "
