@@ -1,0 +1,243 @@
+"""The Dask side of `jobs`: connecting, placing data on workers, and keeping them busy.
+
+Data are placed as the results of ordinary tasks. So Dask frees them when the caller lets go or dies, and makes them
+again elsewhere when a worker dies.
+"""
+
+import math
+import pkgutil
+import threading
+import time
+import uuid
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from rhulsv import __version__
+from rhulsv.errors import InputError
+from rhulsv.resources import MEGABYTE, MOST_MEMORY, SHARE_OF_MEMORY, Resources, serial_blas
+
+CONNECT_SECONDS = 3
+FIRST_WORKER_SECONDS = 10
+REPLACEMENT_SECONDS = 60  # to wait for a new worker when all have died
+POLL_SECONDS = 0.5
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Within this, jobs run on the cluster whose scheduler has the address. With None, nothing changes."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A cluster needs Dask. Install it with: pip install 'rhulsv[cluster]'") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError, TypeError, RuntimeError, AssertionError):  # a worker's address gives the last two
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints, which has the "
+            "form tcp://HOST:8786, or leave out --scheduler to work on this computer."
+        ) from None
+    with client:
+        yield
+
+
+class Placed(NamedTuple):
+    holder: Any
+    """The future of a Holder."""
+    worker: str
+
+
+class Cluster:
+    def __init__(self, client: Any, resources: Resources) -> None:
+        self.client, self.resources = client, resources
+        self._token = uuid.uuid4().hex
+
+    @classmethod
+    def current(cls, resources: Resources) -> "Cluster | None":
+        """None in a worker's own jobs, which would otherwise wait for the very threads that they occupy."""
+        from distributed import default_client, get_worker
+
+        with suppress(ValueError):
+            get_worker()
+            return None
+        with suppress(ValueError):
+            return None if isinstance(resources, WorkerResources) else cls(default_client(), resources)
+        return None
+
+    @property
+    def slots(self) -> int:
+        return sum(self._threads().values())
+
+    def copy_to_each(self, build: Callable[..., Any], data: Any) -> list[Placed]:
+        """Place the data on every worker, and list each place once for each job that it can run at a time."""
+        threads, source = self._checked_threads(), self._upload(data)
+        places = {worker: self._place(build, source, worker) for worker in threads}
+        return [places[worker] for worker in _in_turn(threads)]
+
+    def deal(self, build: Callable[..., Any], pieces: Sequence[Any]) -> list[Placed]:
+        slots = _in_turn(self._checked_threads())
+        workers = [slots[position % len(slots)] for position in range(len(pieces))]
+        return [self._place(build, self._upload(*pair), pair[1]) for pair in zip(pieces, workers, strict=True)]
+
+    def on_any(
+        self, places: list[Placed], function: Callable[..., Any], items: Sequence[Any], done: Callable[..., None]
+    ) -> list[Any]:
+        """Give the next item to whichever place is free."""
+        results: list[Any] = [None] * len(items)
+        waiting = iter(range(len(items)))
+        running: dict[Any, tuple[Placed, int]] = {}
+
+        def start(place: Placed) -> None:
+            if (position := next(waiting, None)) is not None:
+                running[self._submit(place, function, items[position])] = place, position
+
+        with self._stopping_on_trouble():
+            for place in places:
+                start(place)
+            while running:
+                for future in self._finished(list(running), "FIRST_COMPLETED"):
+                    place, position = running.pop(future)
+                    results[position] = future.result()
+                    start(place)
+                    done(position, results[position])
+        return results
+
+    def on_own(self, function: Callable[..., Any], pairs: Sequence[tuple[Placed, Any]]) -> list[Any]:
+        with self._stopping_on_trouble():
+            futures = [self._submit(place, function, item) for place, item in pairs]
+            self._finished(futures, "ALL_COMPLETED")
+            return self.client.gather(futures)
+
+    def _threads(self, patience: float = FIRST_WORKER_SECONDS) -> dict[str, int]:
+        """Of each worker."""
+        deadline = time.monotonic() + patience
+        while not (threads := self.client.nthreads()):
+            if time.monotonic() > deadline:
+                address = self.client.scheduler.address
+                raise InputError(f"The cluster has no workers. Start some with: dask worker {address}")
+            time.sleep(POLL_SECONDS)
+        return threads
+
+    def _checked_threads(self) -> dict[str, int]:
+        threads = self._threads()
+        for worker, found in self.client.run(pkgutil.resolve_name, "rhulsv:__version__", on_error="return").items():
+            if isinstance(found, ImportError) or (isinstance(found, str) and found != __version__):
+                raise InputError(f"The worker at {worker} lacks rhulsv {__version__}. Install it there and restart it.")
+        return threads
+
+    def _upload(self, data: Any, worker: str | None = None) -> Any:
+        with warnings.catch_warnings():
+            # Dask advises scattering large data, but what is scattered is lost for good when its worker dies.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(_unwrap, _Opaque(data), **_near(worker))
+
+    def _place(self, build: Callable[..., Any], source: Any, worker: str) -> Placed:
+        holder = self.client.submit(Holder, build, source, self._token, self.resources._memory_mb, **_near(worker))
+        return Placed(holder, worker)
+
+    def _submit(self, place: Placed, function: Callable[..., Any], item: Any) -> Any:
+        job = _Opaque((function, item, self.resources.seconds_left))
+        return self.client.submit(_run, place.holder, job, **_near(place.worker))
+
+    def _finished(self, futures: list[Any], when: str) -> set[Any]:
+        from distributed import wait
+
+        while True:
+            with suppress(TimeoutError):
+                return wait(futures, POLL_SECONDS, when).done
+            self._threads(REPLACEMENT_SECONDS)
+
+    @contextmanager
+    def _stopping_on_trouble(self) -> Iterator[None]:
+        """After an error or Ctrl-C, tell the jobs that are still running that their time is up."""
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except BaseException as trouble:
+            with suppress(Exception):
+                self.client.run(_stop, self._token, on_error="ignore", callback_timeout=POLL_SECONDS)
+            if isinstance(trouble, KilledWorker):
+                raise InputError(
+                    "A job ended every worker that took it, most likely for want of memory. Lower memory_mb, or give "
+                    "the workers more."
+                ) from None
+            if isinstance(trouble, CancelledError) or self.client.status != "running":
+                raise InputError("The connection to the Dask scheduler was lost. Start the cluster again.") from None
+            raise
+
+
+def _in_turn(threads: dict[str, int]) -> list[str]:
+    """Each worker once for each of its threads, so that a few jobs are spread over all the workers."""
+    return [worker for turn in range(max(threads.values())) for worker in threads if threads[worker] > turn]
+
+
+def _near(worker: str | None) -> dict[str, Any]:
+    return {"pure": False} | ({} if worker is None else {"workers": [worker], "allow_other_workers": True})
+
+
+class _Opaque:
+    """Keeps Dask from searching a value for tasks, and from rebuilding its containers."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _unwrap(wrapped: _Opaque) -> Any:
+    return wrapped.value
+
+
+class WorkerResources(Resources):
+    """A worker's own threads and memory, with the caller's time limit."""
+
+    def __init__(self, memory_mb: float | None) -> None:
+        from distributed import get_worker
+
+        worker = get_worker()
+        share = min(SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or math.inf), MOST_MEMORY) / MEGABYTE
+        super().__init__(worker.state.nthreads, memory_mb or share)
+
+    def allow(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+
+class Holder:
+    """Data on a worker, and the state that its first job builds from them. The state never travels."""
+
+    def __init__(self, build: Callable[..., Any], data: Any, token: str, memory_mb: float | None) -> None:
+        self.build, self.data, self.token, self.memory_mb = build, data, token, memory_mb
+        self.resources: WorkerResources | None = None
+        self._lock, self._states = threading.Lock(), list[Any]()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Holder, (self.build, self.data, self.token, self.memory_mb)
+
+    def state(self, seconds: float) -> Any:
+        with self._lock:
+            self.resources = self.resources or WorkerResources(self.memory_mb)
+            self.resources.allow(seconds)
+            _IN_USE[id(self)] = self
+            self._states = self._states or [self.build(self.resources, self.data)]
+            return self._states[0]
+
+
+_IN_USE: weakref.WeakValueDictionary[int, Holder] = weakref.WeakValueDictionary()
+
+
+def _run(holder: Holder, job: _Opaque) -> Any:
+    function, item, seconds = job.value
+    with serial_blas():
+        return function(holder.state(seconds), item)
+
+
+def _stop(token: str) -> None:
+    for holder in list(_IN_USE.values()):
+        if holder.token == token and holder.resources:
+            holder.resources.allow(-math.inf)

@@ -1,0 +1,104 @@
+"""Independent jobs: on this process's threads, or on the workers of a Dask cluster if there is a default client.
+
+A job is `function(state, item)`. The state is built by `build(resources, data)` in the process where the job runs, and
+is kept for later jobs there, so kernel values and the like are computed once. For the sake of a cluster:
+
+- `function` and `build` are module-level functions, methods of a class, or partials of those;
+- data, items and results can be pickled, though the state need not be;
+- a job's result is right on a state that has just been built, because a worker that dies takes its state with it.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from rhulsv.resources import Item, Resources, Result
+
+if TYPE_CHECKING:
+    from rhulsv.cluster import Cluster
+
+State = TypeVar("State")
+
+
+class Jobs(Generic[State]):
+    """Jobs over shared data, such as folds, grid points and class pairs. Each worker is sent the data once."""
+
+    def __init__(
+        self, resources: Resources, build: Callable[[Resources, Any], State], data: Any, state: State | None = None
+    ) -> None:
+        """Give the `state` if this process has it already."""
+        self.resources, self._build, self._data = resources, build, data
+        self._cluster = _cluster(resources)
+        if state is not None:
+            self.state = state
+
+    @cached_property
+    def state(self) -> State:
+        """This process's own."""
+        return self._build(self.resources, self._data)
+
+    @property
+    def slots(self) -> int:
+        """How many jobs can run at once."""
+        return self.resources.threads if self._cluster is None else self._cluster.slots
+
+    def is_remote(self, count: int) -> bool:
+        """Whether this many jobs would go to a cluster. A single one gains nothing there."""
+        return self._cluster is not None and count > 1
+
+    def map(
+        self,
+        function: Callable[[State, Item], Result],
+        items: Sequence[Item],
+        done: Callable[[int, Result], None] = lambda position, result: None,
+    ) -> list[Result]:
+        """The results in order. `done` hears of each as it arrives, in this process but on any thread."""
+        if self._cluster is not None and self.is_remote(len(items)):
+            return self._cluster.on_any(self._copies, function, items, done)
+        state = self.state
+
+        def run(position: int) -> Result:
+            result = function(state, items[position])
+            done(position, result)
+            return result
+
+        return self.resources.map(run, range(len(items)))
+
+    @cached_property
+    def _copies(self) -> Any:
+        assert self._cluster is not None
+        return self._cluster.copy_to_each(self._build, self._data)
+
+
+class Pieces(Generic[State]):
+    """Jobs that each have data of their own, such as consensus chunks. A piece goes to one worker and stays there.
+
+    A piece may be the name of a file for `build` to read. Then the caller of a cluster never holds its rows.
+    """
+
+    def __init__(self, resources: Resources, build: Callable[[Resources, Any], State], pieces: Sequence[Any]) -> None:
+        self.resources, self._cluster = resources, _cluster(resources)
+        self._held: list[Any]
+        if self._cluster is None:
+            self._held = resources.map(lambda piece: build(resources, piece), pieces)
+        else:
+            self._held = self._cluster.deal(build, pieces)
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def map(self, function: Callable[[State, Item], Result], items: Sequence[Item]) -> list[Result]:
+        """`function(state, item)` for each piece's state and the item in the same position."""
+        pairs = list(zip(self._held, items, strict=True))
+        if self._cluster is None:
+            return self.resources.map(lambda pair: function(*pair), pairs)
+        return self._cluster.on_own(function, pairs)
+
+
+def _cluster(resources: Resources) -> "Cluster | None":
+    if "distributed" not in sys.modules:  # then there is no client, and Dask is slow to import
+        return None
+    from rhulsv.cluster import Cluster
+
+    return Cluster.current(resources)
