@@ -11,7 +11,8 @@ from rhulsv.parameters.elementary import Values
 from rhulsv.parameters.kernels import KernelType
 from rhulsv.parameters.schema import Parameters
 
-ROWS_FOR_CENTRE = 1000
+SOME_ROWS = 100
+MOSTLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,21 @@ class Kernel:
         )
 
 
+def some_rows(X: Matrix) -> Matrix:
+    return X[:: 1 + X.shape[0] // SOME_ROWS]
+
+
 def centre(X: Matrix) -> Array:
     """A point among the examples. Distances computed from dot products lose their digits unless it is the origin.
 
-    Attributes that are mostly zero are left at zero, so that sparse data stay sparse.
+    It is a median, so an attribute that mostly has one value is mostly zero afterwards. One that is often zero
+    already stays as it is.
     """
-    some = X[:: 1 + X.shape[0] // ROWS_FOR_CENTRE]
-    mostly_filled = 2 * (some != 0).sum(axis=0) > some.shape[0]
-    return np.where(mostly_filled, some.sum(axis=0, dtype=float) / some.shape[0], 0)
+    some, origin = some_rows(X), np.zeros(X.shape[1])
+    entries = np.bincount(some.indices, minlength=X.shape[1]) if is_sparse(X) else (some != 0).sum(axis=0)
+    if (filled := entries > MOSTLY * some.shape[0]).any():
+        origin[filled] = np.sort(dense(some[:, filled]), axis=0)[some.shape[0] // 2]
+    return origin
 
 
 def moved(X: Matrix, origin: Array) -> Matrix:

@@ -9,14 +9,12 @@ import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.kernels.points import Points, SparsePoints, prepare
+from rhulsv.kernels.points import Points, prepare
 from rhulsv.kernels.tiles import sweep_for
 from rhulsv.resources import Resources
 
 SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
 LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
-SHALLOW_TILE, DEEP_TILE = 64, 512  # columns. BLAS skips packing for small products, which pays with few attributes
-FEW_ATTRIBUTES = 48
 FLOAT32_RANGE = (1e-15, 1e15)  # sizes whose squares and sums neither overflow nor lose digits in float32
 PROBES = np.linspace(-1, 1, 33)
 LOOKUP_VALUES = 2**20  # asked of a user's matrix or function at a time
@@ -75,33 +73,29 @@ class Computed:
     def __init__(self, kernel: Kernel, rows: Points, columns: Points) -> None:
         self.kernel, self.rows, self.columns = kernel, rows, columns
         self.size, self.cost = len(rows.norms), columns.cost
-        is_sparse = isinstance(rows, SparsePoints)
-        self._sweep = sweep_for(kernel.type, is_sparse)
-        self._depth = SHALLOW_TILE if is_sparse or rows.terms <= FEW_ATTRIBUTES else DEEP_TILE
+        self._sweep = sweep_for(kernel.type, columns.listed)
         self._accuracies: dict[type, Accuracy] = {}
 
     def pack(self, rows: Array, dtype: type) -> Any:
-        return self.rows.panels(rows, dtype)
+        return self.rows.panels(rows, dtype, self.columns.listed)
 
     def sweep(
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
     ) -> None:
-        panels, lists = packed
-        real = panels.values.dtype.type
+        real = packed.values.dtype.type
         operands = (
             self.columns.columns(columns, real),
             self.columns.norms[columns].astype(real),
-            panels.values,
-            panels.norms,
-            lists,
+            packed.values,
+            packed.norms,
+            tuple(packed.rare),
             tuple(map(real, self.kernel.arguments)),
-            np.ascontiguousarray(coefficients, real),
+            np.array(coefficients, real, order="C"),
             sums,
             slots,
             store,
-            self._depth,
         )
-        work = spans(len(panels.values), panels.rows * len(columns) * self.cost, on)
+        work = spans(len(packed.values), sums.shape[1] * len(columns) * self.cost, on)
         on.map(lambda span: self._sweep(*operands, *span), work)
 
     def accuracy(self, dtype: type) -> Accuracy:
@@ -135,10 +129,8 @@ class Computed:
 
     @cached_property
     def _largest_on_diagonal(self) -> float:
-        X: list[Any] = [
-            points.columns(np.arange(len(points.norms)), np.float64) for points in {self.rows, self.columns}
-        ]
-        return float(max(self.kernel.along(part, part).max() for part in X))
+        sides: set[Any] = {self.rows, self.columns}
+        return float(max(self.kernel.along(X, X).max() for X in (points.X.astype(float) for points in sides)))
 
 
 class LookedUp:

@@ -10,45 +10,44 @@ import numpy as np
 from numba import njit
 
 from rhulsv.arrays import Array
-from rhulsv.kernels import vectorised
-from rhulsv.kernels.vectorised import OPTIONS, inlined
+from rhulsv.kernels import strips, vectorised
+from rhulsv.kernels.points import ALIGNMENT
+from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
+from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters import elementary, kernels
 from rhulsv.parameters.kernels import KernelType
 
-compiled = njit(cache=True, nogil=True, **OPTIONS)
+SHALLOW_TILE = 64  # columns summed in their own precision before the sum goes into float64
+DEEP_TILE = 384  # BLAS needs more to reach its speed
+
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
 @inlined
-def _dense_products(columns: Array, first: int, panel: Array, lists: None, number: int, tile: Array) -> None:
-    np.dot(columns[first : first + len(tile)], panel, tile)
+def _scatter(tile: Array, line: int, columns: Any, number: int, rare: Any, offset: int) -> None:
+    """tile[line] = what the rare attributes of one column add to its dot products."""
+    (starts, places, values), (rare_starts, rows, entries) = columns, rare
+    for j in range(tile.shape[1]):
+        tile[line, j] = 0
+    for e in range(np.uint64(starts[2 * number + 1]), np.uint64(starts[2 * number + 2])):
+        place, value = np.uint64(offset + places[e]), values[e]
+        for k in range(np.uint64(rare_starts[place]), np.uint64(rare_starts[place + np.uint64(1)])):
+            tile[line, np.uint32(rows[k])] += value * entries[k]
 
 
 @inlined
-def _sparse_products(columns: Any, first: int, panel: Array, lists: Any, number: int, tile: Array) -> None:
-    index, starts, attributes, entries = columns
-    places, pointers, rows, listed = lists
-    pointers = pointers[number * (len(places) - len(panel)) :]
-    frequent, factors = np.zeros(len(panel) + 4, np.uint32), np.zeros(len(panel) + 4, tile.dtype)
-    for i in range(len(tile)):
-        line, count = tile[i], 0
-        for j in range(len(line)):
-            line[j] = 0
-        for e in range(np.uint64(starts[index[first + i]]), np.uint64(starts[index[first + i] + 1])):
-            place = places[np.uint32(attributes[e])]
-            factors[count] = entries[e]
-            if place >= 0:
-                frequent[count] = place
-                count += 1
-            else:
-                factor = factors[count]
-                for k in range(pointers[np.uint32(~place)], pointers[np.uint32(-place)]):
-                    line[rows[k]] += factor * listed[k]
-        factors[count] = factors[count + 1] = factors[count + 2] = 0
-        for k in range(0, count, 4):  # four at a time saves most loads and stores of the line
-            a, b, c, d = panel[frequent[k]], panel[frequent[k + 1]], panel[frequent[k + 2]], panel[frequent[k + 3]]
-            fa, fb, fc, fd = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
-            for j in range(len(line)):
-                line[j] = line[j] + fa * a[j] + fb * b[j] + fc * c[j] + fd * d[j]
+def _listed_dots(total: Any, columns: Any, number: int, panel: Array, j: int) -> Any:
+    starts, places, values = columns
+    for e in range(np.uint64(starts[2 * number]), np.uint64(starts[2 * number + 1])):
+        total = total + values[e] * load(panel, places[e], j)
+    return total
+
+
+@inlined
+def _aligned_zeros(rows: int, width: int, dtype: Any) -> Array:
+    room = np.zeros(rows * width + ALIGNMENT, dtype)
+    skip = (ALIGNMENT - np.intp(room.ctypes.data) % ALIGNMENT) // room.itemsize
+    return room[skip : skip + rows * width].reshape(rows, width)
 
 
 @inlined
@@ -59,77 +58,81 @@ def _unchanged(total: Any, *arguments: Any) -> Any:
 @cache
 def _formula_stamp() -> str:
     """numba's disk cache watches this file alone, but it does tell closures apart by what they hold."""
-    sources = [Path(str(module.__file__)).read_bytes() for module in (kernels, elementary, vectorised)]
+    sources = [Path(str(module.__file__)).read_bytes() for module in (kernels, elementary, vectorised, strips)]
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 @cache
-def sweep_for(kernel: KernelType, is_sparse: bool) -> Callable[..., None]:
-    """The tile loop of one kernel on one layout of the data."""
+def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
+    """The tile loop of one kernel, for columns that are lists of entries or else rows of a matrix."""
     formula = inlined(kernel.formula)
     finish = inlined(kernel.finish) if kernel.finish else _unchanged
-    products = _sparse_products if is_sparse else _dense_products
     by_attribute, start, stamp = kernel.by_attribute, kernel.start, _formula_stamp()
+    by_blas = not (listed or by_attribute)
+    depth = DEEP_TILE if by_blas else SHALLOW_TILE
 
-    @compiled
     def sweep(
         columns: Any,
         column_norms: Array,
         panels: Array,
-        panel_norms: Array,
-        lists: Any,
+        norms: Array,
+        rare: Any,
         arguments: Any,
         coefficients: Array,
         sums: Array,
         slots: Array,
         store: Array,
-        depth: int,
         first_panel: int,
         last_panel: int,
     ) -> None:
         """Over some panels of rows: sums += coefficients.T @ K[columns], and store[slots] = K[columns].
 
-        A column whose slot is negative is not stored. A tile has `depth` columns.
+        A column whose slot is negative is not stored.
         """
         _ = stamp
-        width, outputs = panels.shape[2], len(sums)
-        room, partial = np.empty((depth, width), panels.dtype), np.zeros((outputs, width), panels.dtype)
-        zero = panels.dtype.type(0)
+        width, count, outputs = panels.shape[2], len(column_norms), len(sums)
+        lanes, rare_attributes = STRIP_BYTES // panels.itemsize, (len(rare[0]) - 1) // len(panels)
+        tile = _aligned_zeros(depth if by_blas else 1, width, panels.dtype)
+        partial = _aligned_zeros(outputs + 1, width, panels.dtype)  # the last line is for values that overhang
         for number in range(first_panel, last_panel):
-            panel, norms, offset = panels[number], panel_norms[number], number * width
+            panel, offset = panels[number], number * width
             rows = min(width, sums.shape[1] - offset)
-            for first in range(0, len(column_norms), depth):
-                tile = room[: min(depth, len(column_norms) - first)]
-                if not by_attribute:
-                    products(columns, first, panel, lists, number, tile)
-                for i in range(len(tile)):
-                    line, slot = tile[i], slots[first + i]
-                    if by_attribute:
-                        for j in range(width):
-                            line[j] = start
-                        for k in range(len(panel)):
-                            x, attribute = columns[first + i, k], panel[k]
-                            for j in range(width):
-                                line[j] = formula(line[j], x, attribute[j], *arguments)
-                        for j in range(width):
-                            line[j] = finish(line[j], *arguments)
-                    else:
-                        norm = column_norms[first + i]
-                        for j in range(width):
-                            distance = norm + norms[j] - line[j] - line[j]
-                            line[j] = formula(line[j], distance if distance > zero else zero, *arguments)
-                    if slot >= 0:
-                        stored = store[slot, offset:]
-                        for j in range(rows):
-                            stored[j] = line[j]
-                if outputs:
-                    np.dot(coefficients[first : first + len(tile)].T, tile, partial)
+            for first in range(0, count, depth):
+                last = min(first + depth, count)
+                if by_blas:
+                    np.dot(columns[first:last], panel, tile[: last - first])
+                for i in range(first, last):
+                    slot = slots[i]
+                    if listed and rare_attributes:
+                        _scatter(tile, 0, columns, i, rare, number * rare_attributes)
+                    for j in range(0, rows, lanes):
+                        values = load(tile, i - first if by_blas else 0, j)
+                        if by_attribute:
+                            values = filled_like(values, start)
+                            for k in range(len(panel)):
+                                values = formula(values, columns[i, k], load(panel, k, j), *arguments)
+                            values = finish(values, *arguments)
+                        else:
+                            if listed:
+                                values = _listed_dots(values, columns, i, panel, j)
+                            distance = larger(load(norms, number, j) + column_norms[i] - 2 * values, 0)
+                            values = formula(values, distance, *arguments)
+                        for output in range(outputs):
+                            put(partial, output, j, load(partial, output, j) + coefficients[i, output] * values)
+                        if slot >= 0 and j + lanes <= rows:
+                            put(store, slot, offset + j, values)
+                        elif slot >= 0:
+                            put(partial, outputs, j, values)
+                            for k in range(np.uint64(j), np.uint64(rows)):
+                                store[slot, np.uint64(offset) + k] = partial[outputs, k]
                 for output in range(outputs):
-                    total = sums[output, offset:]
                     for j in range(rows):
-                        total[j] += partial[output, j]
+                        sums[output, np.uint64(offset + j)] += partial[output, j]
+                        partial[output, j] = 0
 
-    return sweep
+    # Cached machine code is linked by name, so each version needs its own.
+    sweep.__name__ = sweep.__qualname__ = f"sweep_{kernel.name}_{'listed' if listed else 'dense'}"
+    return compiled(sweep)
 
 
 @compiled

@@ -1,6 +1,6 @@
 """Every kernel: its title, formula, parameters and domain. To add a kernel, add one function here.
 
-NumPy runs a formula on arrays and numba compiles it for single numbers, so it may use arithmetic and the functions of
+NumPy runs a formula on arrays and numba compiles it for vector registers, so it may use arithmetic and the functions of
 `elementary` alone. There are two families:
 
 - `formula(dot, distance, *parameters)` takes two examples' dot product and squared distance.
@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from rhulsv.parameters.elementary import Values, cos, exp, geometric_sum, minimum, one, power, quotient, tanh
+from rhulsv.parameters.elementary import Values, cos, exp, maximum, minimum, power, tanh
 
 Formula: TypeAlias = Callable[..., Values]
 
@@ -96,17 +96,20 @@ def linear(dot: Values, distance: Values) -> Values:
 
 @kernel("Simple polynomial")
 def simple_poly(dot: Values, distance: Values, degree: float) -> Values:
-    return power(dot + one(dot), degree)
+    return power(dot + 1, degree)
 
 
 @kernel("Vovk's polynomial")
 def vovk_poly(dot: Values, distance: Values, degree: float) -> Values:
-    return geometric_sum(dot, degree)
+    total = 0 * dot
+    for _ in range(int(degree)):
+        total = total * dot + 1
+    return total
 
 
 @kernel("Vovk's infinite polynomial", domain=Domain(norm_below=1))
 def vovk_infinite(dot: Values, distance: Values) -> Values:
-    return one(dot) / (one(dot) - dot)
+    return 1 / (1 - dot)
 
 
 @kernel("Radial basis function", stationary=True)
@@ -135,17 +138,17 @@ def fourier_weak(total: Values, x: Values, y: Values, gamma: float) -> Values:
     rate = 1 / gamma
     gap = minimum(abs(x - y), 2 * math.pi)  # a new example beyond the domain still gets a finite value
     height = math.pi / 2 * rate / (1 - exp(-2 * math.pi * rate))
-    return total * height * (exp(-gap * rate) + exp((gap - 2 * math.pi) * rate))
+    return total * height * (exp(-rate * gap) + exp((gap - 2 * math.pi) * rate))
 
 
 @kernel("Semi local")
 def semi_local(dot: Values, distance: Values, degree: float, gamma: float) -> Values:
-    return power(dot + one(dot), degree) * exp(-gamma * distance)
+    return power(dot + 1, degree) * exp(-gamma * distance)
 
 
 @kernel("Strong mode regularized Fourier", start=1, stationary=True, gamma_below=1, usual_gamma=0.5)
 def fourier_strong(total: Values, x: Values, y: Values, gamma: float) -> Values:
-    return total * (1 - gamma * gamma) / (2 * (1 - 2 * gamma * cos(x - y) + gamma * gamma))
+    return total * (1 - gamma * gamma) / (2 * (1 + gamma * gamma - 2 * gamma * cos(x - y)))
 
 
 @kernel("Laplacian", start=0, finish=_decay, stationary=True)
@@ -155,12 +158,12 @@ def laplacian(total: Values, x: Values, y: Values, gamma: float) -> Values:
 
 @kernel("Chi-squared", start=0, finish=_decay, domain=Domain(lowest=0))
 def chi2(total: Values, x: Values, y: Values, gamma: float) -> Values:
-    return total + quotient((x - y) * (x - y), x + y)
+    return total + (x - y) * (x - y) / maximum(x + y, 1e-30)  # so that 0 / 0 is 0
 
 
 @kernel("Gaussian with length scales", stationary=True, uses_length_scales=True)
 def ard(dot: Values, distance: Values, k0: float, koff: float) -> Values:
-    return k0 * exp(-distance / (one(dot) + one(dot))) + koff
+    return k0 * exp(-0.5 * distance) + koff
 
 
 KERNELS["precomputed"] = KernelType("precomputed", "Precomputed", None)
