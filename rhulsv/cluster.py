@@ -137,7 +137,7 @@ class Cluster:
             return self.client.submit(_unwrap, _Opaque(data), **_near(worker))
 
     def _place(self, build: Callable[..., Any], source: Any, worker: str) -> Placed:
-        holder = self.client.submit(Holder, build, source, self._token, self.resources._memory_mb, **_near(worker))
+        holder = self.client.submit(Holder, build, source, self._token, self.resources.memory_mb, **_near(worker))
         return Placed(holder, worker)
 
     def _submit(self, place: Placed, function: Callable[..., Any], item: Any) -> Any:

@@ -51,7 +51,7 @@ class Resources:
         progress: Progress | None = None,
     ) -> None:
         self._threads = threads
-        self._memory_mb = memory_mb
+        self.memory_mb = memory_mb
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self.progress: Progress = progress or (lambda task, fraction: None)
 
@@ -62,9 +62,9 @@ class Resources:
     @property
     def memory(self) -> float:
         """Bytes for kernel values."""
-        if self._memory_mb is None:
+        if self.memory_mb is None:
             return min(SHARE_OF_MEMORY * available_memory(), MOST_MEMORY)
-        return self._memory_mb * MEGABYTE
+        return self.memory_mb * MEGABYTE
 
     @property
     def seconds_left(self) -> float:

@@ -17,8 +17,8 @@ from rhulsv.kernels.strips import STRIP
 
 ALIGNMENT = 64  # bytes
 BLAS_WIDTH = 2 * STRIP
-FREQUENT = 1 / 40  # an attribute filled in this share of the rows is faster to multiply whole than entry by entry
-SPARSE_STRIPS = 4
+FREQUENT = 1 / 15  # an attribute filled in this share of the rows is faster to multiply whole than entry by entry
+SPARSE_STRIPS = 4  # wider panels make the rare attributes' lists long enough to be worth looking up
 POINTERS_PER_ENTRY = 2  # bounds the memory of the sparse panels' index
 WORTH_SPARSE = 0.25  # a sparse matrix that is fuller than this is made dense
 
@@ -121,7 +121,7 @@ def prepare(kernel: Kernel, X: Matrix) -> Points:
     origin = centre(X) if kernel.type.stationary else np.zeros(X.shape[1])
     some = some_rows(X)
     filled = (some.nnz if is_sparse(X) else np.count_nonzero(some)) / math.prod(some.shape)
-    if filled < (WORTH_SPARSE if is_sparse(X) else FREQUENT / 4) and not kernel.type.by_attribute:
+    if filled < (WORTH_SPARSE if is_sparse(X) else FREQUENT / 8) and not kernel.type.by_attribute:
         return SparsePoints(sparse(X), origin)
     return DensePoints(dense(X), origin, kernel.type.by_attribute)
 

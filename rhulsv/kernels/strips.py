@@ -76,7 +76,9 @@ filled_like = _lanewise(lambda builder, x, y: y)
 def rounded(typing: Any, x: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         name = f"llvm.rint.v{x.lanes}f{x.real.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(x.vector, [x.vector]), name), values)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(x.vector, [x.vector]), name), values
+        )
 
     return x(x), generate
 
