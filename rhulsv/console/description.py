@@ -47,6 +47,8 @@ def to_json(machine: Machine) -> dict[str, Any]:
         "biases": machine.biases,
         "parameters": vars(resolved(machine)),
     }
+    if machine.laplace_scale is not None:
+        result["laplace_scale"] = machine.laplace_scale
     if machine.parameters.kernel == "linear" and len(machine.biases) == 1:
         result["weights"], result["intercept"] = (each[0] for each in machine.hyperplanes())
     return result
@@ -68,7 +70,14 @@ def overview(machine: Machine, lists: Lists) -> list[str]:
         lines += _by_sign(machine, lists)
     lines.append(f"Max alpha size: {np.abs(machine.coefficients).max(initial=0):g}")
     lines += _functions(machine, lists) if len(machine.biases) > 1 else [f"B0 is {machine.biases[0] + 0:g}"]
+    if machine.laplace_scale is not None:
+        lines.append(f"Errors on new rows follow a Laplace distribution of scale {machine.laplace_scale:g}.")
     return lines + ([] if math.isnan(machine.objective) else [f"Objective = {machine.objective:g}"])
+
+
+def file_positions(data: Dataset, rows: Array) -> Array:
+    """Counting the file's rows that were left out for lack of a label."""
+    return rows if data.numbers is None else data.numbers[rows]
 
 
 def _numbers(rows: Array, lists: Lists) -> str:
@@ -137,7 +146,7 @@ def multipliers(machine: Machine, data: Dataset, lists: Lists) -> list[str]:
     count, step = alphas.shape[1], max(1, SCORES_AT_ONCE // len(machine.biases))
     pieces = [_deviations(machine, data, places[start : start + step]) for start in range(0, len(places), step)]
     template = "%5d" + "%13g" * count + "      %g"
-    rows = np.column_stack([machine.support[places] + 1, alphas, np.concatenate([[], *pieces])])
+    rows = np.column_stack([file_positions(data, machine.support[places]) + 1, alphas, np.concatenate([[], *pieces])])
     return [
         *([DEVIATIONS[kind]] if kind in DEVIATIONS else []),
         f"There are {count} lagrangian multipliers per support vector.",

@@ -38,19 +38,19 @@ def read_training(path: str, options: Namespace, parameters: Parameters) -> tupl
     return data, _settled(with_machine, options, parameters)
 
 
-def read_like(path: str, options: Namespace, layout: Layout) -> Dataset:
+def read_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Dataset:
     """New rows, encoded as the training set of that layout was."""
-    return _settled(lambda how, _: read(path, like=layout, **how), options, Parameters())
+    return _settled(lambda how, p: read(path, like=layout, parameters=p, **how), options, parameters)
 
 
-def chunks_like(path: str, options: Namespace, layout: Layout) -> Iterator[Dataset]:
+def chunks_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Iterator[Dataset]:
     """`read_like`, a piece at a time."""
 
-    def begun(how: Reading, _: Parameters) -> Iterator[Dataset]:
-        chunks = read_chunks(path, like=layout, **how)
+    def begun(how: Reading, p: Parameters) -> Iterator[Dataset]:
+        chunks = read_chunks(path, like=layout, parameters=p, **how)
         return chain(list(islice(chunks, 1)), chunks)  # the first piece raises whatever is ambiguous
 
-    return _settled(begun, options, Parameters())
+    return _settled(begun, options, parameters)
 
 
 def what_was_read(data: Dataset) -> list[str]:

@@ -55,8 +55,9 @@ def load_and_report(options: Namespace) -> int:
 
 def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tuple[Tally, list[str]]:
     tally, notes = Tally(machine), []
+    layout = machine.layout or Layout.plain(machine.attributes)
     with predictions_file(options.predictions, machine) as file:
-        for piece in chunks_like(options.data, options, machine.layout or Layout.plain(machine.attributes)):
+        for piece in chunks_like(options.data, options, layout, machine.parameters):
             notes = list(piece.notes)
             if not piece.X.shape[0]:
                 continue

@@ -1,7 +1,7 @@
 """The CSV file of `--predictions`: one row for each input row."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -11,10 +11,10 @@ from rhulsv.arrays import Array
 from rhulsv.console.scoring import Predicted, classes_of
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import label_text
+from rhulsv.data.spelling import as_spreadsheet_text
 from rhulsv.machines.machine import Machine
 from rhulsv.saving import replacing
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 OUTSIDE = "outside the kernel's domain"
 
 
@@ -34,15 +34,17 @@ class PredictionsFile:
     def _columns(self, data: Dataset, predicted: Predicted) -> list[tuple[str, Any]]:
         classes = classes_of(self.machine)
         names = [] if classes is None else list(map(label_text, classes))
-        columns = [("prediction", texts(predicted.values, as_cell) if names else predicted.values.tolist())]
+        columns = [("prediction", texts(predicted.values, as_spreadsheet_text) if names else predicted.values.tolist())]
         for title, values in (("score", predicted.decisions), ("probability", predicted.probabilities)):
             if values is not None:
                 titles = [title] if values.ndim == 1 else [f"{title}_{name}" for name in names]
                 columns += zip(titles, np.atleast_2d(values.T).tolist(), strict=True)
         columns.append(("line", data.lines.tolist()))
         if data.identifiers is not None:
-            columns.append((as_cell(data.layout.identifier_name or "id"), texts(data.identifiers, as_cell)))
-        notes = [""] * len(predicted.values) if data.flags is None else texts(data.flags, as_cell)
+            columns.append(
+                (as_spreadsheet_text(data.layout.identifier_name or "id"), texts(data.identifiers, as_spreadsheet_text))
+            )
+        notes = [""] * len(predicted.values) if data.flags is None else texts(data.flags, as_spreadsheet_text)
         for row in [] if predicted.outside is None else np.flatnonzero(predicted.outside):
             notes[row] = "; ".join(filter(None, [notes[row], OUTSIDE]))
         return [*columns, ("note", notes)]
@@ -60,17 +62,6 @@ def predictions_file(path: str | None, machine: Machine) -> Iterator[Predictions
             predictions.writer.writerow(["prediction", "line", "note"])
 
 
-def texts(labels: Array, safely: Any) -> list[str]:
+def texts(labels: Array, safely: Callable[[str], str]) -> list[str]:
     distinct, places = np.unique(labels, return_inverse=True)
     return np.array([safely(label_text(label)) for label in distinct], dtype=object)[places].tolist()
-
-
-def as_cell(text: str) -> str:
-    """A spreadsheet runs text such as =SUM(A1), quoted or not, unless an apostrophe comes first."""
-    if not text.startswith(FORMULA_STARTS) or len(text) == 1:
-        return text
-    try:
-        float(text)
-    except ValueError:
-        return f"'{text}"
-    return text

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from rhulsv.cluster import connected
 from rhulsv.console.menus import Editor
 from rhulsv.console.options import OUTPUT_FLAGS, PARAMETER_FLAGS, READING_FLAGS, load_parameters, new_parser, overrides
 from rhulsv.console.outputs import check_inputs, check_outputs, machine_output, predictions_output, same_file
@@ -31,16 +32,17 @@ def main(arguments: list[str]) -> int:
     check_inputs(options.train, options.test)
     outputs = [machine_output(options.save), predictions_output(options.predictions)]
     check_outputs(outputs, [options.train, options.test, options.parameters], options.force)
-    if not (options.parameters or options.auto or overrides(options)):
-        parameters = _from_menus(options)
+    with connected(options.scheduler):
+        if not (options.parameters or options.auto or overrides(options)):
+            parameters = _from_menus(options)
 
-    from rhulsv.console.training_run import train_and_report
+        from rhulsv.console.training_run import train_and_report
 
-    return train_and_report(options, parameters)
+        return train_and_report(options, parameters)
 
 
 def _parser() -> ArgumentParser:
-    flags = *PARAMETER_FLAGS, *READING_FLAGS, "--predictions", *OUTPUT_FLAGS
+    flags = *PARAMETER_FLAGS, *READING_FLAGS, "--predictions", "--scheduler", *OUTPUT_FLAGS
     parser = new_parser("sv", DESCRIPTION, *flags, usage="TRAIN [TEST [PARAMS [MACHINE]]]", examples=EXAMPLES)
     parser.add_argument("train", metavar="TRAIN", help="a table, or RHUL, LIBSVM or .npz data; - is standard input")
     parser.add_argument("test", metavar="TEST", nargs="?", help="rows to test on; /dev/null for none")

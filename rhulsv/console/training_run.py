@@ -49,7 +49,7 @@ class Run:
 def train_and_report(options: Namespace, parameters: Parameters) -> int:
     training, parameters = read_training(options.train, options, parameters)
     is_tested = options.test is not None and not same_file(options.test, options.train)
-    test = _read_test(options, training, is_tested)  # now, so that a fault in it wastes no training
+    test = _read_test(options, training, parameters, is_tested)  # now, so that a fault in it wastes no training
     rules.check(parameters)
     notes = [f"{name} is set, but has no effect on this machine." for name in rules.unused(parameters)]
     y, weights = None if parameters.machine == "novelty" else training.y, training.weights
@@ -78,11 +78,11 @@ def train_and_report(options: Namespace, parameters: Parameters) -> int:
     return DONE if machine.status == Status.OPTIMAL else NOT_OPTIMAL
 
 
-def _read_test(options: Namespace, training: Dataset, is_tested: bool) -> Dataset | None:
+def _read_test(options: Namespace, training: Dataset, parameters: Parameters, is_tested: bool) -> Dataset | None:
     """The rows to test on and to write predictions for. With no TEST, those are the training file's."""
     # Training leaves out the rows that lack a label, but they get predictions too.
     if is_tested or (options.predictions and os.path.isfile(options.train)):
-        test = read_like(options.test or options.train, options, training.layout)
+        test = read_like(options.test or options.train, options, training.layout, parameters)
         return test if test.X.shape[0] else None
     return training if options.test or options.predictions else None
 
@@ -137,7 +137,8 @@ def _report(run: Run, lists: Lists) -> list[str]:
     lines = what_was_read(run.training) + (what_was_read(run.test) if run.test is not None and is_tested else [])
     classes = "" if machine.classes is None else f", {len(machine.classes)} classes"
     lines += [f"Machine: {MACHINES[machine.parameters.machine]}{classes}.", ""]
-    lines += description.overview(machine, lists) + performance("Training set", run.on_training, lists)
+    as_in_file = replace(machine, support=description.file_positions(run.training, machine.support))
+    lines += description.overview(as_in_file, lists) + performance("Training set", run.on_training, lists)
     if run.test is not None:
         lines += [RULE, *[NO_TEST] * (not is_tested), *performance("Test set", run.on_test, lists)]
     lines += description.weights(machine, lists) + description.multipliers(machine, run.training, lists)

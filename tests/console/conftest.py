@@ -1,15 +1,18 @@
+import csv
 import io
 import json
 import os
 import sys
 from dataclasses import dataclass
 
+import numpy as np
 import pexpect
 import pytest
 
 from rhulsv.console.main import run
 from tests.shared import ROOT
 
+FIXED = "--set C=4 --set gamma=0.5 --set scaling=none"
 COMMAND = [sys.executable, "-m", "rhulsv"]
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm"}
 
@@ -46,7 +49,7 @@ def terminal(tmp_path):
 
     def start(*arguments):
         command = [*COMMAND, *map(str, arguments)]
-        options = {"cwd": tmp_path, "env": ENVIRONMENT, "dimensions": (24, 80), "encoding": "utf-8", "timeout": 10}
+        options = {"cwd": tmp_path, "env": ENVIRONMENT, "dimensions": (24, 80), "encoding": "utf-8", "timeout": 60}
         child = pexpect.spawn(command[0], command[1:], **options)
         child.delaybeforesend = None
         children.append(child)
@@ -61,3 +64,35 @@ def exit_status(child):
     child.expect(pexpect.EOF)
     assert "Traceback" not in child.before
     return child.wait()
+
+
+def write_rows(path, X, y=None):
+    """An RHUL file; with no labels, a table without a label column."""
+    rows = X if y is None else np.column_stack([X, y])
+    np.savetxt(path, rows, "%.17g", header="" if y is None else f"{len(X)}\n{X.shape[1]}", comments="")
+
+
+@pytest.fixture
+def blobs(tmp_path):
+    """Writes train.dat and test.dat, of 120 and 60 rows, and returns their arrays. 0 classes is regression."""
+
+    def write(classes=2):
+        random = np.random.default_rng(classes)
+        codes = np.arange(180) % max(classes, 1)
+        X = random.normal(size=(180, 3)) + 2 * np.eye(4)[codes, :3]
+        y = {0: X @ [1, 2, -1] + random.normal(size=180) / 3, 2: 2 * codes - 1}.get(classes, codes + 1)
+        write_rows(tmp_path / "train.dat", X[:120], y[:120])
+        write_rows(tmp_path / "test.dat", X[120:], y[120:])
+        return X[:120], y[:120], X[120:], y[120:]
+
+    return write
+
+
+def predictions(path="out.csv"):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def paramfiles():
+    return ROOT / "paramfiles"

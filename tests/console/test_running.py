@@ -1,0 +1,148 @@
+"""What really happens to a run: wrong outputs, odd labels, interruptions, closed pipes and full disks."""
+
+import errno
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rhulsv as package
+from rhulsv.console.main import PROGRAMS
+from tests.console.conftest import COMMAND, ENVIRONMENT, FIXED, exit_status, predictions, write_rows
+
+WHOLE_NUMBERS = "kind,size,rings\n" + "".join(f"{'ab'[row % 2]},{row / 9:.2f},{row % 20}\n" for row in range(60))
+
+
+@pytest.fixture
+def untrained(blobs, monkeypatch):
+    blobs()
+    monkeypatch.setattr("rhulsv.console.training_run.train_and_report", lambda *_: pytest.fail("training began"))
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--save train.dat --force", "an input"),
+        ("--predictions ./link.dat --force", "an input"),
+        ("--save out --predictions out", "another output"),
+        ("--save nowhere/m.sv", "no folder"),
+        ("--save .", "a folder"),
+        ("--save notes.txt", "--force"),
+        ("--predictions notes.txt", "--force"),
+        ("/dev/null a.sv --save b.sv", "Give one"),
+        ("--set gama=1", "Did you mean gamma"),
+        ("test.dat", "key = value"),
+    ],
+)
+def test_a_bad_command_is_refused_before_training(rhulsv, untrained, flags, cause):
+    Path("notes.txt").write_text("prediction,my notes")
+    Path("link.dat").symlink_to("test.dat")
+    before = contents()
+    outcome = rhulsv("sv train.dat test.dat --auto", flags)
+    assert outcome.status == 2 and cause in outcome.err and outcome.err.count("\n") == 1
+    assert contents() == before
+
+
+def test_an_unwritable_output_is_refused_before_training(rhulsv, untrained, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # permissions do not bind root
+    assert "may not write" in rhulsv("sv train.dat --auto --save m.sv").err
+
+
+def test_own_outputs_are_replaced_freely_and_others_with_force(rhulsv, blobs):
+    blobs(3)
+    Path("m.sv").write_text("mine")
+    command = f"sv train.dat test.dat --save m.sv --predictions out.csv {FIXED}"
+    assert rhulsv(command, "--force").status == rhulsv(command, "--set C=9").status == 0
+    assert package.load("m.sv").parameters.C == 9
+
+
+def test_labels_stay_text(rhulsv):
+    labels = ["=SUM(A1)", "[red]", 'a,"b"', "\x9b2Jwipe"]
+    rows = [f'{row % 4 * 3 + row / 50},"{labels[row % 4].replace(chr(34), 2 * chr(34))}"\n' for row in range(24)]
+    Path("odd.csv").write_text("x,label\n" + "".join(rows), encoding="utf-8-sig")
+    outcome = rhulsv("sv odd.csv odd.csv --predictions out.csv --set class_weight=[red]:2", FIXED)
+    assert all(label in outcome.out for label in labels[:3]) and "\x9b" not in outcome.out + outcome.err
+    assert [row["prediction"] for row in predictions()[:4]] == ["'=SUM(A1)", *labels[1:]]
+
+
+def test_sv_without_parameters_shows_the_menus_apart_from_the_results(rhulsv, blobs):
+    blobs()
+    outcome = rhulsv("sv train.dat test.dat --json", typed="1\n3\n1\n7\n0\n4\n2\n0\n0\ny\np.par\n")
+    assert "General parameters" in outcome.err
+    assert (outcome.json["parameters"]["C"], outcome.json["parameters"]["gamma"]) == (7, 2)
+    assert rhulsv("sv train.dat test.dat p.par --json").json["objective"] == outcome.json["objective"]
+    assert rhulsv("sv train.dat test.dat --json", typed="1\n3\n1\n7\n0\n4\n2\n").json["parameters"]["C"] == 7
+
+
+def test_an_open_choice_stops_a_script_and_is_asked_at_a_terminal(rhulsv, terminal):
+    Path("rings.csv").write_text(WHOLE_NUMBERS)
+    outcome = rhulsv("sv rings.csv /dev/null", FIXED)
+    assert outcome.status == 2 and "kind" in outcome.err and "rings" in outcome.err
+    child = terminal("sv", "rings.csv", "/dev/null", *FIXED.split())
+    for question, answer in [("Which label?", "rings"), ("Which machine?", "regression")]:
+        child.expect_exact(question)
+        child.send(answer + "\r")
+    child.expect_exact("Regression Estimation")
+    assert exit_status(child) == 0
+
+
+def test_ctrl_c_during_the_progress_bar_keeps_the_earlier_machine(rhulsv, blobs, terminal):
+    blobs()
+    rhulsv("sv train.dat /dev/null --save m.sv", FIXED)
+    random = np.random.default_rng(0)
+    write_rows("hard.dat", random.normal(size=(20_000, 3)), random.integers(2, size=20_000))
+    before = contents()
+    child = terminal("sv", "hard.dat", "/dev/null", "--save", "m.sv", "--set", "C=1e6", "--set", "gamma=30")
+    child.expect_exact("━")
+    child.sendintr()
+    assert exit_status(child) == 130 and contents() == before
+
+
+@pytest.mark.parametrize("output", ["--save m.sv", "--predictions out.csv"])
+def test_a_full_disk_keeps_the_earlier_file(rhulsv, blobs, monkeypatch, output):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    blobs()
+    rhulsv("sv train.dat test.dat", FIXED, output)
+    before = contents()
+    monkeypatch.setattr(os, "fsync", full)
+    outcome = rhulsv("sv train.dat test.dat", FIXED, "--set C=9", output)
+    assert outcome.status == 2 and "No space left" in outcome.err and contents() == before
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_under_standard_output_is_one_message():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*COMMAND, "--help"], env=ENVIRONMENT, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (2, "rhulsv: No space left on device.\n")
+
+
+def test_a_closed_pipe_does_not_stop_the_machine_being_saved(rhulsv, blobs):
+    blobs()
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*COMMAND, *f"sv train.dat test.dat --save m.sv {FIXED}".split()]
+    status = subprocess.run(command, env=ENVIRONMENT, stdout=writing, stderr=writing).returncode
+    os.close(writing)
+    assert status == 0 and package.load("m.sv").status == "optimal"
+
+
+def test_running_out_of_memory_is_one_message(rhulsv, blobs, monkeypatch):
+    blobs()
+    monkeypatch.setattr("rhulsv.console.inputs.read", lambda *_, **__: np.empty(2**59, np.uint8))
+    outcome = rhulsv("sv train.dat --auto")
+    assert outcome.status == 2 and outcome.err.startswith("sv: Out of memory.")
+
+
+def test_help_version_and_a_mistyped_program(rhulsv):
+    assert all(name in rhulsv("--help").out for name in PROGRAMS)
+    assert rhulsv("--version").out == rhulsv("sv --version").out == f"rhulsv {package.__version__}\n"
+    assert "Did you mean loadsv?" in rhulsv("loadvs").err
+    assert rhulsv().status == rhulsv("sv").status == 2
