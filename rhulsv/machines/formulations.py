@@ -11,11 +11,12 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.parameters.schema import Parameters
-from rhulsv.solvers.certificate import extremes
+from rhulsv.solvers.certificate import Status, extremes
 from rhulsv.solvers.qp import QP, Constraints
 from rhulsv.solvers.solve import Solution
 
 THINNEST_NU_MARGIN = 1e-5
+DEGENERATE = "The margin is almost zero, so this machine is degenerate. Raise nu, or scale the data."
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,23 @@ class NuClassification(Formulation):
     """The QP finds the margin too. Dividing by it gives the machine that some C would have given."""
 
     def read(self, solution: Solution) -> Fit:
-        fit, margin = super().read(solution), self._margin(solution)
-        note = "The margin is almost zero, so this machine is degenerate. Raise nu." * (margin == THINNEST_NU_MARGIN)
+        fit, margin = super().read(solution), max(self._margin(solution), self._thinnest)
+        note = DEGENERATE if margin == self._thinnest and solution.status != Status.TIME_LIMIT else ""
         return replace(fit, coefficients=fit.coefficients / margin, bias=fit.bias / margin, note=note)
 
     def tolerance_at(self, solution: Solution) -> float:
-        return self.tolerance * min(self._margin(solution), 1)
+        """Relative to the margin. Below the least nu that overlapping classes allow there is none to resolve."""
+        margin = self._margin(solution)
+        return self.tolerance * min(margin, 1) if margin > self._thinnest else self._thinnest
+
+    @property
+    def _thinnest(self) -> float:
+        """The margin shrinks with the weights, which may sum to 1."""
+        return THINNEST_NU_MARGIN * min(float(self.qp.constraints.upper.max()), 1)
 
     @staticmethod
     def _margin(solution: Solution) -> float:
-        return max((solution.levels[0] - solution.levels[1]) / 2, THINNEST_NU_MARGIN)
+        return (solution.levels[0] - solution.levels[1]) / 2
 
 
 class Novelty(Formulation):
