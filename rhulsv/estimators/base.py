@@ -1,0 +1,103 @@
+"""What all estimators share: checking data as scikit-learn does, and turning its parameters into rhulsv's.
+
+The estimators are dataclasses, whose constructors only store, as scikit-learn requires.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rhulsv.arrays import Array, Matrix, is_sparse
+from rhulsv.data.matrix import as_matrix, as_weights
+from rhulsv.errors import InputError
+from rhulsv.machines.machine import Machine
+from rhulsv.tuning.training import train
+
+SHARED_NAMES = ("C", "nu", "epsilon", "scaling", "time_limit", "threads")
+"""Parameters that have the same name and meaning in rhulsv, in the estimators that have them."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Estimator(BaseEstimator):
+    tol: float = 1e-3
+    verbose: int = False
+    max_iter: int = -1
+
+    scaling: str = "none"
+    time_limit: float | None = None
+    threads: int | None = None
+    warm_start: bool = False
+    settings: dict[str, Any] | None = None
+    """Any other rhulsv parameters, by name."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _settings(self) -> dict[str, Any]:
+        """The parameters under rhulsv's names."""
+        own = vars(self)
+        if own.get("C") == 0:
+            raise InputError("C must be above 0. For a hard margin give C = math.inf.")
+        if 0 <= self.max_iter < (math.inf if type(self).max_iter < 0 else type(self).max_iter):
+            warnings.warn("max_iter does not stop rhulsv, which trains to tol. Set time_limit.", stacklevel=2)
+        settings = {name: own[name] for name in SHARED_NAMES if name in own} | {"tolerance": self.tol}
+        if (state := own.get("random_state")) is not None:
+            settings["seed"] = state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)
+        return settings
+
+    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Any, Any]:
+        options = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+        if self.__sklearn_tags__().target_tags.required:
+            X, y = validate_data(self, X, y, **options)
+        else:
+            X, y = validate_data(self, X, **options), None
+        return X, y, np.ones(X.shape[0]) if sample_weight is None else as_weights(sample_weight, X.shape[0])
+
+    def _new_data(self, X: Any) -> Matrix:
+        """scikit-learn's checks take longer than predicting a row, so plain arrays of the right width skip them."""
+        if not hasattr(self, "n_iter_"):
+            check_is_fitted(self, "n_iter_")
+        X = X if len(getattr(X, "shape", ())) == 2 else as_matrix(X)
+        is_plain = (type(X) is np.ndarray or is_sparse(X)) and not hasattr(self, "feature_names_in_")
+        if not is_plain or X.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return X
+
+    def _train(self, X: Matrix, y: Array | None, weights: Array, settings: dict[str, Any]) -> Machine:
+        extra = self.settings or {}
+        if twice := sorted(settings.keys() & extra.keys()):
+            raise InputError(f"{type(self).__name__} sets {twice[0]} from its own parameters. Take it out of settings.")
+        machine = train(X, y, weights, **settings, **extra)
+        for note in machine.notes:
+            warnings.warn(note, UserWarning if machine.status == "optimal" else ConvergenceWarning, stacklevel=2)
+        if self.verbose:
+            print(f"{machine} objective {machine.objective:.8g}, violation {machine.violation:.2g}")
+        return machine
+
+
+def weighted_classes(class_weight: Any, y: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The sorted classes that count, their weights by scikit-learn's rules, and the rows' weights with 0 for others."""
+    check_classification_targets(y)
+    labels = y[weights > 0]
+    classes = np.unique(labels)
+    if class_weight is None:
+        return classes, np.ones(len(classes)), weights
+    factors = compute_class_weight(class_weight, classes=classes, y=labels, sample_weight=weights[weights > 0])
+    return classes[factors != 0], factors[factors != 0], weights * np.isin(y, classes[factors != 0])
+
+
+def class_settings(classes: Array, factors: Array) -> dict[str, Any]:
+    table = None if (factors == 1).all() else dict(zip(classes.tolist(), factors, strict=True))
+    return {"machine": "pattern" if len(classes) == 2 else "multiclass", "class_weight": table}
