@@ -1,13 +1,14 @@
 """Reading data files for a program. What a file leaves open is asked at a terminal, and is an error elsewhere."""
 
 import sys
+import textwrap
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from rhulsv.console.menus.prompts import WIDTH, Item, Menu, at_terminal, prompts_on
 from rhulsv.console.options import READING_FLAGS, yes_or_no
-from rhulsv.console.prompts import Item, Menu, at_terminal, prompts_on
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import choose_machine
@@ -77,8 +78,8 @@ def _ask(doubt: Ambiguous) -> str:
     if not doubt.candidates or not at_terminal(sys.stderr):
         raise doubt
     prompts = prompts_on(sys.stderr)
-    prompts.say(str(doubt))
-    items = [Item(candidate, name=candidate) for candidate in doubt.candidates]
+    prompts.say(*textwrap.wrap(str(doubt), WIDTH, break_long_words=False, break_on_hyphens=False))
+    items = [Item(f"column {name}" if doubt.key == "label" else name, name=name) for name in doubt.candidates]
     try:
         number = prompts.choose(Menu(f"Which {doubt.key}?", items, leaving="Stop."))
     except EOFError:

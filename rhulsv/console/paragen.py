@@ -2,9 +2,9 @@
 
 import sys
 
-from rhulsv.console.menus import Editor
+from rhulsv.console.menus.editor import Editor
+from rhulsv.console.menus.prompts import prompts_on
 from rhulsv.console.options import new_parser
-from rhulsv.console.prompts import prompts_on
 from rhulsv.console.terminal import DONE, note
 
 DESCRIPTION = """Write or edit a parameter file for sv, with menus.

@@ -4,10 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from rhulsv.cluster import connected
-from rhulsv.console.menus import Editor
+from rhulsv.console.menus.editor import Editor
+from rhulsv.console.menus.prompts import prompts_on
 from rhulsv.console.options import OUTPUT_FLAGS, PARAMETER_FLAGS, READING_FLAGS, load_parameters, new_parser, overrides
 from rhulsv.console.outputs import check_inputs, check_outputs, machine_output, predictions_output, same_file
-from rhulsv.console.prompts import prompts_on
 from rhulsv.console.terminal import note
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from rhulsv.console.prompts import INDENT
+from rhulsv.console.menus.prompts import INDENT
 from rhulsv.parameters.files import as_typed
 from rhulsv.parameters.schema import MACHINES, OPTIMIZERS, SETTINGS, Parameters
 
@@ -67,7 +67,7 @@ def _scaling(p: Parameters) -> str:
 
 def _chunking(p: Parameters) -> list[str]:
     sizes = {
-        "posh": f"working set size {p.working_set_size}, pivoting size {p.pivoting_size}",
+        "posh": f"working set {p.working_set_size}, pivoting {p.pivoting_size}",
         "sporty": f"chunk size {p.chunk_size}",
     }
     return [

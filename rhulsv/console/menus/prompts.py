@@ -50,9 +50,10 @@ class Menu:
         return _fitted(f"{INDENT}{number:2}. {item.title:<{width}}{item.value}".rstrip())
 
     def convert(self, typed: str) -> int:
-        for number in range(len(self.items) + 1):
-            if typed.lower() in (str(number), self.item(number).name.lower() or None):
-                return number
+        answers = {item.name.lower(): number for number, item in enumerate(self.items, 1) if item.name}
+        answers |= {str(number): number for number in range(len(self.items) + 1)}
+        if typed.lower() in answers:
+            return answers[typed.lower()]
         raise InputError(f"{typed!r} is not on this menu. Type a number from 0 to {len(self.items)}.")
 
 
@@ -123,7 +124,7 @@ def at_terminal(output: TextIO) -> bool:
 
 def prompts_on(output: TextIO) -> Prompts:
     if at_terminal(output) and os.environ.get("TERM") not in ("dumb", "unknown"):
-        from rhulsv.console.screen import ScreenPrompts
+        from rhulsv.console.menus.screen import ScreenPrompts
 
         return ScreenPrompts(output)
     return Prompts(output)

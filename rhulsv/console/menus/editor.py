@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from rhulsv.console import questions
+from rhulsv.console.menus import questions
+from rhulsv.console.menus.prompts import Item, Menu, Prompts
 from rhulsv.console.outputs import is_parameter_file
-from rhulsv.console.prompts import Item, Menu, Prompts
 from rhulsv.console.wording import parameter_block, title_of, value_of
 from rhulsv.errors import InputError
 from rhulsv.parameters import files, rules

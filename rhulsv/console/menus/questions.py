@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from rhulsv.console.prompts import Item, Menu, Prompts, Question
+from rhulsv.console.menus.prompts import Item, Menu, Prompts, Question
 from rhulsv.console.wording import is_scale_factor, reciprocal, title_of, value_of
 from rhulsv.errors import InputError
 from rhulsv.parameters import files, rules

@@ -19,7 +19,7 @@ from prompt_toolkit.layout.processors import BeforeInput
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from rhulsv.console.prompts import WIDTH, Menu, Prompts, Question
+from rhulsv.console.menus.prompts import WIDTH, Menu, Prompts, Question
 from rhulsv.console.terminal import printable
 from rhulsv.errors import InputError
 
@@ -35,12 +35,20 @@ class ScreenPrompts(Prompts):
         super().__init__(output)
         self.last_menu: _MenuView | None = None
         """It stays in view above a question, to show what is being asked about."""
+        self.lines_said = 0
         self.screen = create_output(output)
         if isinstance(self.screen, Vt100_Output):
             self.screen.enable_cpr = False  # nothing here needs the cursor's position, and some terminals never reply
 
+    def say(self, *lines: str) -> None:
+        super().say(*lines)
+        self.lines_said += len(lines)
+
     def choose(self, menu: Menu) -> int:
-        view = self.last_menu = _MenuView(menu)
+        """The heading gives way if it would push a long text, such as the parameters, off the screen."""
+        crowded = self.lines_said > self.screen.get_size().rows // 3
+        view = self.last_menu = _MenuView(menu, [] if crowded else [*menu.heading(), ""])
+        self.lines_said = 0
         view.in_hand = self._run(view.entry, view.windows(), view.keys())
         return view.in_hand
 
@@ -113,8 +121,8 @@ class _Entry:
 class _MenuView:
     """A menu with one item in hand, which follows the arrow keys and the number being typed."""
 
-    def __init__(self, menu: Menu) -> None:
-        self.menu = menu
+    def __init__(self, menu: Menu, heading: list[str]) -> None:
+        self.menu, self.heading = menu, heading
         self.numbers = [*range(1, len(menu.items) + 1), 0]
         self.in_hand = menu.start
         question = Question("Number, or arrows and Enter", menu.convert, words=[item.name for item in menu.items])
@@ -122,7 +130,7 @@ class _MenuView:
         self.entry.buffer.on_text_changed += self._follow
 
     def windows(self) -> list[Any]:
-        heading = FormattedTextControl("\n".join(["", *self.menu.heading(), ""]), style="bold")
+        heading = FormattedTextControl("\n".join(["", *self.heading]), style="bold")
         # The cursor's position keeps the item in hand in view when the terminal is too low for the whole menu.
         items = FormattedTextControl(self._items, get_cursor_position=self._position)
         return [Window(control, dont_extend_height=True) for control in (heading, items)]
