@@ -19,7 +19,10 @@ class Column:
     """From the header, or `column 3` where there is none."""
     role: str
     fill: float | None = None
-    """What a missing cell stands for: a number, or a position among the categories."""
+    """What a missing cell stands for: a number, or a position among the categories.
+
+    Without one, a missing number is an error and a missing category is none of the known ones.
+    """
     categories: tuple[str, ...] = ()
     """For a label column of text, the classes as they are spelt."""
 
@@ -101,5 +104,5 @@ def _is_sound_column(column: Column) -> bool:
         column.role in ROLES
         and all(isinstance(text, str) for text in (column.name, *column.categories))
         and (column.fill is None or math.isfinite(column.fill))
-        and (column.role != "category" or column.fill in range(len(column.categories)))
+        and (column.role != "category" or column.fill is None or column.fill in range(len(column.categories)))
     )

@@ -21,7 +21,7 @@ MAX_EXPANSION = 500
 def check_expansion(expanded: int, packed: int, path: str | PathLike[str]) -> None:
     if expanded > max(FREE_EXPANSION, MAX_EXPANSION * packed):
         raise InputError(
-            f"This file of {packed:,} bytes expands to over {FREE_EXPANSION >> 20} MB and over {MAX_EXPANSION} times "
-            "its size, which is the limit. If it really is that large, store it uncompressed.",
+            f"This file expands to over {FREE_EXPANSION >> 20} MB and to over {MAX_EXPANSION} times its size, which is "
+            "the limit. If it really is that large, store it uncompressed.",
             path,
         )

@@ -13,6 +13,7 @@ from rhulsv.data.dataset import Dataset, count_of, join
 from rhulsv.data.formats import FORMATS, TABLE_FORMATS
 from rhulsv.data.layout import Layout
 from rhulsv.data.recognition import recognise
+from rhulsv.data.request import Request
 from rhulsv.data.source import Source, opened
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
@@ -30,19 +31,20 @@ def read(
     header: bool | None = None,
     sheet: str | int | None = None,
     like: Layout | None = None,
+    all_rows: bool = False,
     parameters: Parameters | None = None,
     **settings: Any,
 ) -> Dataset:
     """The examples in a file, as `.X` and `.y`. `.notes` tells what was filled, encoded or left out.
 
     `format`, `header` and `sheet` settle what the content does not. `settings` are parameters such as `label`.
-    A training file is read without `like`, and its rows that lack a label are left out. Any other file is read
-    `like` the training file's `.layout`, and gives a row for each of its own.
+    A training file is read without `like`, and its rows that lack a label are left out unless `all_rows` is
+    set. Any other file is read `like` the training file's `.layout`, and gives a row for each of its own.
     """
-    parameters = (parameters or Parameters()).changed(**settings)
+    request = Request(format, header, sheet, like, (parameters or Parameters()).changed(**settings), all_rows)
     with opened(os.fspath(path)) as source:
-        data = join(list(_chunks(source, format, header, sheet, like, parameters)))
-        return data if like or parameters.machine == "novelty" else _labelled_rows(data)
+        data = join(list(_chunks(source, request)))
+        return _labelled_rows(data) if request.needs_labels else data
 
 
 def read_chunks(
@@ -56,11 +58,11 @@ def read_chunks(
     **settings: Any,
 ) -> Iterator[Dataset]:
     """What `read` gives, in one or more pieces of bounded size. The last piece's notes cover the whole file."""
-    parameters = (parameters or Parameters()).changed(**settings)
+    request = Request(format, header, sheet, like, (parameters or Parameters()).changed(**settings))
     with opened(os.fspath(path)) as source:
         batch: list[Dataset] = []
         rows = values = 0
-        for chunk in _chunks(source, format, header, sheet, like, parameters):
+        for chunk in _chunks(source, request):
             if rows >= CHUNK_ROWS or values >= CHUNK_VALUES:
                 yield join(batch)
                 batch, rows, values = [], 0, 0
@@ -69,28 +71,32 @@ def read_chunks(
         yield join(batch)
 
 
-def _chunks(
-    source: Source,
-    format: str | None,
-    header: bool | None,
-    sheet: str | int | None,
-    like: Layout | None,
-    parameters: Parameters,
-) -> Iterator[Dataset]:
+def _chunks(source: Source, request: Request) -> Iterator[Dataset]:
     """At least one."""
-    format = _settled_format(source, format)
+    chunk = None
+    for chunk in _reader(source, request):
+        yield replace(chunk, path=source.path)
+    if chunk is None:
+        layout = request.like or Layout.plain(0)
+        yield Dataset(np.zeros((0, layout.width)), None, np.zeros(0, bool), np.zeros(0, np.int64), layout, source.path)
+
+
+def _reader(source: Source, request: Request) -> Iterator[Dataset]:
+    format = _settled_format(source, request.format)
+    if format is None:
+        return iter(())
     if format in (*TABLE_FORMATS, "text"):
         from rhulsv.data.tables import reading as tables
 
-        chunks = tables.chunks(source, format, header, sheet, like, parameters)
-    else:
-        chunks = _without_columns(source, format, like, parameters)
-    chunk = None
-    for chunk in chunks:
-        yield replace(chunk, path=source.path)
-    if chunk is None:
-        layout = like or Layout.plain(0)
-        yield Dataset(np.zeros((0, layout.width)), None, np.zeros(0, bool), np.zeros(0, np.int64), layout, source.path)
+        return tables.chunks(source, format, request)
+    for name in COLUMN_SETTINGS:
+        if getattr(request.parameters, name) and not request.like:
+            raise InputError(f"{name} names a table's column, but this file is in {format} format. Leave {name} out.")
+    if format == "libsvm":
+        return libsvm.chunks(source, request.like, request.parameters.kernel == "precomputed")
+    if format == "rhul":
+        return rhul.chunks(source, request.like, request.needs_labels)
+    return npz.chunks(source, request.like)
 
 
 def _settled_format(source: Source, given: str | None) -> str | None:
@@ -102,21 +108,6 @@ def _settled_format(source: Source, given: str | None) -> str | None:
     if given != found and (given in BINARY_FORMATS or found in BINARY_FORMATS):
         raise InputError(f"This file is {found if found in BINARY_FORMATS else 'text'}, not {given}. Leave format out.")
     return given
-
-
-def _without_columns(
-    source: Source, format: str | None, like: Layout | None, parameters: Parameters
-) -> Iterator[Dataset]:
-    if format is None:
-        return iter(())
-    for name in COLUMN_SETTINGS:
-        if getattr(parameters, name) and not like:
-            raise InputError(f"{name} names a table's column, but this file is in {format} format. Leave {name} out.")
-    if format == "libsvm":
-        return libsvm.chunks(source, like, parameters.kernel == "precomputed")
-    if format == "rhul":
-        return rhul.chunks(source, like, needs_labels=not like and parameters.machine != "novelty")
-    return npz.chunks(source, like)
 
 
 def _labelled_rows(data: Dataset) -> Dataset:

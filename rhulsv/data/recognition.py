@@ -9,6 +9,8 @@ from rhulsv.errors import InputError
 
 LINES_JUDGED = 50
 LINE_PART_JUDGED = 400
+MOST_CONTROLS = 0.03
+"""The share of control characters that text may have. Random bytes have 0.08."""
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 FOREIGN = {
     b"\x93NUMPY": "This is one NumPy array. Save the data with numpy.savez(file, X=X, y=y).",
@@ -18,6 +20,7 @@ FOREIGN = {
     b"\x28\xb5\x2f\xfd": "This file is compressed with Zstandard. Decompress it, or use gzip, bzip2 or xz.",
 }
 
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _CONTENT = re.compile(r"^[^\S\n]*([^#\s][^#\n]*)", re.MULTILINE)
 _TWO_WHOLE_NUMBERS = re.compile(r"[0-9]+\s+[0-9]+ *(\n|$)")
 _SPARSE_LINE = re.compile(
@@ -62,10 +65,22 @@ def _text_format(source: Source) -> str | None:
     lines = [line[:LINE_PART_JUDGED] for line in islice(content, LINES_JUDGED)]
     if not lines:
         return "text" if any("#N/A" in block for _, block in source.blocks()) else None
-    if sum(len(re.findall(r"[\0-\x08]", line)) for line in lines) > sum(map(len, lines)) / 4:
+    if _is_binary("".join(lines)):
         raise InputError("This is neither text nor a kind of data file that rhulsv reads. Save it as UTF-8 CSV.")
-    if _TWO_WHOLE_NUMBERS.match("\n".join(lines[:2])):
-        return "rhul"
     sparse = [bool(_SPARSE_LINE.match(line)) for line in lines]
     others = sum(not fits and bool(re.search(r"[\s,;]", line)) for line, fits in zip(lines, sparse, strict=True))
-    return "libsvm" if any(sparse) and sum(sparse) >= others else "text"
+    if any(sparse) and sum(sparse) >= others:
+        return "libsvm"
+    is_rhul = _TWO_WHOLE_NUMBERS.match("\n".join(lines[:2])) or (len(lines) == 1 and _is_rhul_on_one_line(source))
+    return "rhul" if is_rhul else "text"
+
+
+def _is_binary(text: str) -> bool:
+    """Zero bytes alone prove little, since fixed-width exports pad with them."""
+    return len(_CONTROL.findall(text)) > MOST_CONTROLS * len(text) or not text.strip("\0")
+
+
+def _is_rhul_on_one_line(source: Source) -> bool:
+    words = next(source.blocks())[1].split()
+    counts = [int(word) for word in words[:2] if re.fullmatch("[0-9]{1,9}", word)]
+    return len(counts) == 2 and counts[0] > 1 and len(words) == 2 + counts[0] * (counts[1] + 1)

@@ -16,8 +16,8 @@ from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.limits import MAX_LINE, check_expansion
 from rhulsv.errors import InputError
 
-BLOCK = 2**18
-"""Text is parsed in blocks of about this many characters, whose working arrays stay in the processor's cache."""
+BLOCK = 2**20
+"""Text is parsed in blocks of about this many characters: enough to repay each call, and small beside the data."""
 SPOOL_IN_MEMORY = 2**25
 DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"} | {b"BZh%d" % level: "bz2" for level in range(1, 10)}
 
@@ -108,7 +108,6 @@ def _drained(path: str) -> IO[bytes]:
 
 @contextmanager
 def _decompressed(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
-    packed = file.seek(0, os.SEEK_END)
     file.seek(0)
     opening = file.read(max(map(len, DECOMPRESSORS)))
     module = next((name for magic, name in DECOMPRESSORS.items() if opening.startswith(magic)), None)
@@ -119,7 +118,7 @@ def _decompressed(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
     with _spool() as spool, import_module(module).open(file) as stream:
         while block := _next_block(stream):
             spool.write(block)
-            check_expansion(spool.tell(), packed, path)
+            check_expansion(spool.tell(), file.tell(), path)
         yield spool
 
 

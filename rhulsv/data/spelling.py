@@ -49,6 +49,10 @@ def name_key(name: str) -> str:
     return " ".join(key(name).replace("_", " ").split())
 
 
+def is_missing_number(text: str) -> bool:
+    return text in MISSING or key(text) in MISSING_AMONG_NUMBERS
+
+
 def amount(text: str, decimal_comma: bool) -> float:
     """A number with typographic signs or thousands separators, or NaN."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-") if not text.isascii() else text

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data.dataset import count_of
-from rhulsv.data.spelling import MISSING, MISSING_AMONG_NUMBERS, amount, key, number_text, tidy
+from rhulsv.data.spelling import MISSING, amount, is_missing_number, number_text, tidy
 from rhulsv.data.tables.grid import Grid
 from rhulsv.data.tables.heading import Heading
 from rhulsv.data.words import Words
@@ -46,12 +47,18 @@ class Cells:
         }
         return [meanings[text] for text in texts]
 
-    def words_among_numbers(self, column: int) -> list[tuple[int, str]]:
-        """The line and text of each cell that is neither a number nor missing."""
-        rows = np.flatnonzero(np.isnan(self.numbers[:, column]))
-        texts = self.texts(column, rows)
-        words = {text for text in set(texts) if text not in MISSING and key(text) not in MISSING_AMONG_NUMBERS}
-        return [(line, text) for line, text in zip(self.lines[rows].tolist(), texts, strict=True) if text in words]
+    def are_words(self, columns: list[int]) -> Array:
+        """For these columns, the mask of the cells that are neither numbers nor missing."""
+        mask = np.isnan(self.numbers[:, columns])
+        texts = self.words.texts(self.positions[:, columns][mask]) if mask.any() else []
+        missing = {text for text in set(texts) if is_missing_number(tidy(text))}
+        if missing:
+            mask[mask] = [text not in missing for text in texts]
+        return mask
+
+    def place(self, row: Any, column: int) -> tuple[int, str]:
+        """A cell's line and text."""
+        return int(self.lines[row]), self.texts(column, slice(row, row + 1))[0]
 
     def only_rows(self, kept: Array) -> Cells:
         return replace(self, positions=self.positions[kept], numbers=self.numbers[kept], lines=self.lines[kept])
@@ -76,12 +83,13 @@ class Table:
         if self.grid.format == "parquet":
             return False
         rows = [row for row in self.grid.top if row[0] >= self.heading.first_line]
-        votes, doubtful = {".": 0, ",": 0}, {}
+        votes = {".": 0, ",": 0}
+        doubtful: dict[str, tuple[int, str]] = {}
         for line, cell in [(line, cell.strip()) for line, cells in rows for cell in cells][:CELLS_JUDGED]:
             if not (marked := _MARKED.fullmatch(cell)) or cell.count(marked[1]) > 1:
                 continue
             if _THOUSANDS.fullmatch(cell) and not ("." in cell and "," in cell):
-                doubtful[marked[1]] = (line, cell)
+                doubtful.setdefault(marked[1], (line, cell))
             else:
                 votes[marked[1]] += 1
         if any(votes.values()):

@@ -1,6 +1,5 @@
 """A table's cells as attributes and labels. The training file and every later one go through the same steps."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,83 +7,89 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.data.dataset import DENSE_SHARE, Dataset, SparseRows, count_of
 from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
+from rhulsv.data.request import Request
 from rhulsv.data.row_labels import exact, respelt
 from rhulsv.data.spelling import key
 from rhulsv.data.tables.cells import Cells, stray_word
 from rhulsv.errors import InputError
 
-UNSEEN, ABSENT = -1, -2
+NONE, ABSENT = -1, -2
 COLUMNS_NAMED = 6
 
 
 class Encoder:
     """`columns` maps positions in the file to the layout's columns, with the attributes in the layout's order."""
 
-    def __init__(self, layout: Layout, columns: dict[int, Column], training: bool) -> None:
-        self.layout, self.columns, self.training = layout, columns, training
+    def __init__(self, layout: Layout, columns: dict[int, Column], request: Request) -> None:
+        self.layout, self.columns, self.training = layout, columns, request.like is None
         self.attributes = [at for at, column in columns.items() if column.role in ATTRIBUTE_ROLES]
         widths = [len(columns[at].attribute_names) for at in self.attributes]
         self.offsets = np.cumsum([0, *widths[:-1]], dtype=np.int32)
         self.is_category = np.array([columns[at].role == "category" for at in self.attributes], bool)
         self.first_by_role = {column.role: at for at, column in reversed(columns.items())}
-        self.filled: Counter[str] = Counter()
-        self.unseen: Counter[str] = Counter()
+        self.needs_labels = request.needs_labels and "label" in self.first_by_role
+        self.fills = np.array([columns[at].fill for at in self.attributes], float)
+        self.filled, self.unseen = np.zeros((2, len(self.attributes)), np.int64)
 
     def encode(self, cells: Cells) -> Dataset:
         y, labelled = self._labels(cells)
+        counted = labelled | (not self.needs_labels)  # rows that are about to be left out need no checks or remarks
         by_row: dict[str, Any] = {}
         if (at := self.first_by_role.get("identifier")) is not None:
             by_row["identifiers"] = np.array(cells.texts(at), dtype=object)
         if (at := self.first_by_role.get("weights")) is not None and self.training:
             by_row["weights"] = np.zeros(len(labelled))
-            used = labelled if "label" in self.first_by_role else ~labelled
-            by_row["weights"][used] = row_weights(cells.only_rows(used), at, self.columns[at].name)
+            by_row["weights"][counted] = row_weights(cells.only_rows(counted), at, self.columns[at].name)
         if (at := self.first_by_role.get("group")) is not None and self.training:
             by_row["groups"] = _groups(cells, at)
-        # In training, rows that are about to be left out need no remarks.
-        counted = labelled if self.training and "label" in self.first_by_role else np.ones(len(labelled), bool)
         X, flags = self._attributes(cells, counted)
         return Dataset(X, y, labelled, cells.lines, self.layout, flags=flags, notes=self._notes(), **by_row)
 
     def _attributes(self, cells: Cells, counted: Array) -> tuple[Any, Array | None]:
         values = cells.numbers.take(self.attributes, axis=1)
-        for place in np.flatnonzero(np.isnan(values).any(axis=0) & ~self.is_category):
-            self._fill(cells, self.attributes[place], values[:, place], counted)
+        self._fill(cells, values, counted)
         if not self.is_category.any():
             return values, None
         columns, flags = np.tile(self.offsets, (len(values), 1)), np.full(len(values), "", dtype=object)
         for place in np.flatnonzero(self.is_category):
-            codes = self._codes(cells, self.attributes[place], counted, flags)
-            values[:, place], columns[:, place] = codes != UNSEEN, self.offsets[place] + np.maximum(codes, 0)
+            codes = self._codes(cells, place, counted, flags)
+            values[:, place], columns[:, place] = codes != NONE, self.offsets[place] + np.maximum(codes, 0)
         stored = values != 0
         rows = SparseRows(values[stored], columns[stored], stored.sum(axis=1), self.layout.width)
         is_dense = len(self.attributes) >= DENSE_SHARE * self.layout.width
         return rows.scatter(np.zeros((len(values), rows.width))) if is_dense else rows, flags if flags.any() else None
 
-    def _fill(self, cells: Cells, at: int, values: Array, counted: Array) -> None:
-        column, missing = self.columns[at], np.isnan(values)
-        if (
-            words := cells.only_rows(counted).words_among_numbers(at)
-            if not counted.all()
-            else cells.words_among_numbers(at)
-        ):
-            raise stray_word(column.name, *words[0])
-        if column.fill is None:
-            message = f"{column.name} is missing, and the machine has no training value to fill it with. Give a number."
-            raise InputError(message, line=int(cells.lines[missing][0]))
-        values[missing] = column.fill
-        self.filled[column.name] += int(np.count_nonzero(missing & counted))
+    def _fill(self, cells: Cells, values: Array, counted: Array) -> None:
+        missing = np.isnan(values) & ~self.is_category
+        if not missing.any():
+            return
+        self._refuse_words(
+            cells.only_rows(counted), [self.attributes[at] for at in np.flatnonzero(missing.any(axis=0))]
+        )
+        for row, place in np.argwhere(missing & np.isnan(self.fills))[:1]:
+            name = self.columns[self.attributes[place]].name
+            message = f"{name} is missing, and the machine has no training value to fill it with. Give a number."
+            raise InputError(message, line=int(cells.lines[row]))
+        np.copyto(values, self.fills, where=missing)
+        self.filled += missing[counted].sum(axis=0)
 
-    def _codes(self, cells: Cells, at: int, counted: Array, flags: Array) -> Array:
+    def _refuse_words(self, cells: Cells, positions: list[int]) -> None:
+        for row, place in np.argwhere(cells.are_words(positions))[:1]:
+            raise stray_word(self.columns[positions[place]].name, *cells.place(row, positions[place]))
+
+    def _codes(self, cells: Cells, place: Any, counted: Array, flags: Array) -> Array:
+        """Each cell's position among the categories, or NONE."""
+        at = self.attributes[place]
         column, texts = self.columns[at], cells.categories(at)
         known = {key(category): code for code, category in enumerate(column.categories)}
-        code_of = {text: known.get(key(text), UNSEEN) if text else ABSENT for text in set(texts)}
+        code_of = {text: known.get(key(text), NONE) if text else ABSENT for text in set(texts)}
         codes = np.array([code_of[text] for text in texts])
-        self.filled[column.name] += int(np.count_nonzero((codes == ABSENT) & counted))
-        for row in () if self.training else np.flatnonzero(codes == UNSEEN):
+        for row in () if self.training else np.flatnonzero(codes == NONE):
             flags[row] += f"{'; ' if flags[row] else ''}unseen {column.name}: {texts[row]}"
-            self.unseen[column.name] += 1
-        return np.where(codes == ABSENT, int(column.fill or 0), codes)
+            self.unseen[place] += 1
+        if column.fill is not None:
+            self.filled[place] += np.count_nonzero((codes == ABSENT) & counted)
+        return np.where(codes == ABSENT, NONE if column.fill is None else int(column.fill), codes)
 
     def _labels(self, cells: Cells) -> tuple[Array | None, Array]:
         at = self.first_by_role.get("label")
@@ -94,24 +99,29 @@ class Encoder:
         if column.categories:
             y = respelt(cells.categories(at), column.categories)
             return y, y != ""
-        if words := cells.words_among_numbers(at):
-            raise stray_word(column.name, *words[0])
+        self._refuse_words(cells, [at])
         numbers = cells.numbers[:, at].copy()
         return exact(numbers, cells.words, cells.positions[:, at]), ~np.isnan(numbers)
 
     def _notes(self) -> list[str]:
         notes = []
-        if filled := +self.filled:
+        if self.filled.any():
             notes.append(
-                f"Filled {count_of(filled.total(), 'missing cell')} with the training rows' mean or commonest "
-                f"category: {_by_column(filled)}."
+                f"Filled {count_of(self.filled.sum(), 'missing cell')} with the training rows' mean or commonest "
+                f"category: {self._by_column(self.filled)}."
             )
-        if self.unseen:
+        if self.unseen.any():
             notes.append(
-                f"Found {count_of(self.unseen.total(), 'cell')} with a category that training never saw, counted as "
-                f"none of the known ones: {_by_column(self.unseen)}."
+                f"Found {count_of(self.unseen.sum(), 'cell')} with a category that training never saw, counted as "
+                f"none of the known ones: {self._by_column(self.unseen)}."
             )
         return notes
+
+    def _by_column(self, counts: Array) -> str:
+        most = [place for place in np.argsort(-counts, kind="stable")[:COLUMNS_NAMED] if counts[place]]
+        named = ", ".join(f"{counts[place]:,} in {self.columns[self.attributes[place]].name}" for place in most)
+        others = int(np.count_nonzero(counts)) - len(most)
+        return named + (f" and the rest in {count_of(others, 'other column')}" if others else "")
 
 
 def row_weights(cells: Cells, at: int, name: str) -> Array:
@@ -127,9 +137,3 @@ def _groups(cells: Cells, at: int) -> Array:
     """A row without a group is a group of its own. Keys are in lower case, so its name can clash with none."""
     pairs = zip(cells.categories(at), cells.lines.tolist(), strict=True)
     return np.array([key(text) or f"Line {line}" for text, line in pairs], dtype=str)
-
-
-def _by_column(counts: Counter[str]) -> str:
-    named = ", ".join(f"{count:,} in {name}" for name, count in counts.most_common(COLUMNS_NAMED))
-    others = len(counts) - COLUMNS_NAMED
-    return named + (f" and the rest in {count_of(others, 'other column')}" if others > 0 else "")

@@ -8,7 +8,7 @@ from statistics import mode
 
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import count_of
-from rhulsv.data.spelling import MISSING, MISSING_AMONG_NUMBERS, key, name_key, tidy
+from rhulsv.data.spelling import MISSING, is_missing_number, key, name_key, tidy
 from rhulsv.data.tables.grid import Grid, Row
 from rhulsv.data.tables.text import NUMBER_SHAPE
 
@@ -77,7 +77,7 @@ def _cell(cells: list[str], column: int) -> str:
 def _kind(cell: str) -> str:
     if NUMBER_SHAPE.fullmatch(cell) or NUMBER_SHAPE.fullmatch(key(cell)):
         return "number"
-    return "missing" if cell in MISSING or key(cell) in MISSING_AMONG_NUMBERS else "word"
+    return "missing" if is_missing_number(cell) else "word"
 
 
 class _Shape:

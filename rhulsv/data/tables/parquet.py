@@ -12,6 +12,7 @@ from rhulsv.data.tables.grid import BLOCK_CELLS, TOP_ROWS, Grid, top_of
 from rhulsv.data.words import CELL_END, ROW_END, Words, split_at
 from rhulsv.errors import InputError
 
+BYTES_A_CELL = 8
 CELLS_FETCHED = 2**22
 """At one time. Each fetch decodes whole row groups, so it is larger than a block."""
 
@@ -21,7 +22,7 @@ def grid(source: Source) -> Grid:
         table = polars.scan_parquet(source.rewound().read())
         schema = table.collect_schema()
         rows = table.select(polars.len()).collect().item()
-        check_expansion(rows * len(schema), source.size, source.path)
+        check_expansion(rows * len(schema) * BYTES_A_CELL, source.size, source.path)
         for name, kind in schema.items():
             if kind.is_nested() or kind in (polars.Binary, polars.Duration):
                 raise InputError(f"Column {name!r} holds {kind}. Save the table with one number or text in each cell.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import Layout
+from rhulsv.data.request import Request
 from rhulsv.data.source import Source
 from rhulsv.data.tables import heading, roles, text
 from rhulsv.data.tables.cells import Table
@@ -15,30 +16,23 @@ from rhulsv.data.tables.survey import Survey
 from rhulsv.parameters.schema import Parameters
 
 
-def chunks(
-    source: Source,
-    format: str,
-    header: bool | None,
-    sheet: str | int | None,
-    like: Layout | None,
-    parameters: Parameters,
-) -> Iterator[Dataset]:
-    grid = _grid(source, format, sheet)
+def chunks(source: Source, format: str, request: Request) -> Iterator[Dataset]:
+    like, parameters, grid = request.like, request.parameters, _grid(source, format, request.sheet)
     if not grid.top:
         return
     may_ask = like is None or like.has_header
-    table = Table(grid, heading.find(grid, header, _expected_names(like, parameters), may_ask), source.size)
+    table = Table(grid, heading.find(grid, request.header, _expected_names(like, parameters), may_ask), source.size)
     sample = next(table.blocks(may_lack_last=like is not None), None)
     if sample is None:
         return
     notes = [*grid.notes, *table.heading.notes, *(["Read commas as decimal marks."] if table.decimal_comma else [])]
     if like is None:
-        survey = Survey(table, sample, parameters)
+        survey = Survey(table, sample, parameters, request.needs_labels)
         layout = survey.layout()
-        encoder = Encoder(layout, dict(enumerate(layout.columns)), training=True)
+        encoder = Encoder(layout, dict(enumerate(layout.columns)), request)
         notes += survey.notes
     else:
-        encoder = Encoder(like, roles.matched(table.heading, sample, like, parameters), training=False)
+        encoder = Encoder(like, roles.matched(table.heading, sample, like, parameters), request)
         unknown = [name for at, name in enumerate(table.heading.names) if name and at not in encoder.columns]
         notes += [f"Left out {listed(unknown)}, which the training file did not have."] if unknown else []
     label_is_last = encoder.first_by_role.get("label") == len(table.heading.names) - 1

@@ -1,5 +1,6 @@
 """Which of a table's columns is which: as the parameters say, or as in the training file."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -71,7 +72,7 @@ def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> in
 
 
 def _holds_text(sample: Cells, column: int) -> bool:
-    return len(sample.words_among_numbers(column)) > int(np.isfinite(sample.numbers[:, column]).sum())
+    return bool(sample.are_words([column]).sum() > np.isfinite(sample.numbers[:, column]).sum())
 
 
 def _which_label(heading: Heading, positions: list[int], cause: str) -> Ambiguous:
@@ -88,9 +89,8 @@ def matched(heading: Heading, sample: Cells, like: Layout, parameters: Parameter
     if not (heading.has_header and like.has_header):
         return _by_position(len(heading.names), like)
     found = _by_name(heading, like.columns)
-    lacking = [
-        column.name for column in like.columns if column.role in ATTRIBUTE_ROLES and column not in found.values()
-    ]
+    attributes = Counter(column.name for column in like.columns if column.role in ATTRIBUTE_ROLES)
+    lacking = list(attributes - Counter(column.name for column in found.values() if column.role in ATTRIBUTE_ROLES))
     if not lacking:
         return found
     # The file may be one that `convert` wrote, with its categories already encoded.

@@ -33,18 +33,12 @@ _DECORATED = re.compile(r"([-($\u00a3\u00a5\u20ac]*) ?[-+]?\d[\d.,]* ?([^\d\s]{0
 
 @dataclass
 class Profile:
-    """What a column holds that is not a plain number."""
+    """The values of a column that holds text."""
 
-    words: int = 0
-    first_word: tuple[int, str] = (0, "")
     values: Counter[str] = field(default_factory=Counter)
     """The weight of each value, up to MOST_VALUES_COUNTED of them."""
     cells_counted: int = 0
-
-    def add_words(self, words: list[tuple[int, str]]) -> None:
-        if words and not self.words:
-            self.first_word = words[0]
-        self.words += len(words)
+    has_gaps: bool = False
 
     def add_values(self, texts: list[str], weights: Array | None) -> None:
         if weights is None:
@@ -53,6 +47,7 @@ class Profile:
             for text, weight in zip(texts, weights.tolist(), strict=True):
                 self.values[text] += weight
         self.cells_counted += len(texts) - texts.count("")
+        self.has_gaps |= "" in self.values
         del self.values[""]
 
     def spellings(self) -> dict[str, list[str]]:
@@ -71,15 +66,18 @@ class Profile:
 
 
 class Survey:
-    def __init__(self, table: Table, sample: Cells, parameters: Parameters) -> None:
+    def __init__(self, table: Table, sample: Cells, parameters: Parameters, needs_labels: bool) -> None:
         self.table, self.heading = table, table.heading
         self.roles = column_roles.assigned(self.heading, sample, parameters)
         self.categorical = {column_roles.position(self.heading, name, "categorical") for name in parameters.categorical}
-        self.needs_labels = parameters.machine != "novelty"
+        self.needs_labels = needs_labels
         self.notes: list[str] = []
         self.profiles: dict[int, Profile] = defaultdict(Profile)
         width = len(self.heading.names)
-        self.numbers, self.sums, self.weights = np.zeros(width, np.int64), np.zeros(width), np.zeros(width)
+        self.examined = [at for at in range(width) if self.roles.get(at, "label") == "label"]
+        self.numbers, self.words = np.zeros((2, width), np.int64)
+        self.sums, self.weights = np.zeros((2, width))
+        self.first_words: dict[int, tuple[int, str]] = {}
         self.counts_rows, self.rows = True, 0
         """Whether the first column rises by one from row to row."""
 
@@ -117,12 +115,16 @@ class Survey:
             self.weights += weights @ present
             with np.errstate(over="ignore", invalid="ignore"):
                 self.sums += weights @ np.where(present, cells.numbers, 0)
-            for at in np.flatnonzero(~present.all(axis=0)).tolist():
-                if self.roles.get(at, "label") == "label":
-                    self.profiles[at].add_words(cells.words_among_numbers(at))
-        if not self.numbers.any() and not self.profiles:
+            self._count_words(cells)
+        if not self.numbers.any() and not self.words.any():
             raise InputError("No row has both a label and a weight above zero. Check which columns they are.")
         self._check_last_row(block)
+
+    def _count_words(self, cells: Cells) -> None:
+        are_words = cells.are_words(self.examined)
+        for place in np.flatnonzero(are_words.any(axis=0) & (self.words[self.examined] == 0)):
+            self.first_words[self.examined[place]] = cells.place(are_words[:, place].argmax(), self.examined[place])
+        self.words[self.examined] += are_words.sum(axis=0)
 
     def _check_last_row(self, block: Cells) -> None:
         first = next((at for at in range(len(self.heading.names)) if block.texts(at, slice(-1, None))[0]), 0)
@@ -134,11 +136,8 @@ class Survey:
 
     def _count_values(self) -> None:
         """A second pass, for the columns that turned out to hold text or may be identifiers."""
-        counted = [
-            at
-            for at, name in enumerate(self.heading.names)
-            if self.roles.get(at, "label") == "label" and (self._holds_text(at) or _IDENTIFIER_NAME.fullmatch(name))
-        ]
+        names = self.heading.names
+        counted = [at for at in self.examined if self._holds_text(at) or _IDENTIFIER_NAME.fullmatch(names[at])]
         for block in self.table.blocks() if counted else ():
             cells, weights = self._training_rows(block)
             for at in counted:
@@ -146,13 +145,10 @@ class Survey:
                     self.profiles[at].add_values(cells.categories(at), weights)
 
     def _holds_text(self, at: int) -> bool:
-        profile = self.profiles.get(at)
-        return at in self.categorical or (
-            profile is not None and (profile.words > self.numbers[at] or not self.numbers[at])
-        )
+        return at in self.categorical or self.words[at] > self.numbers[at] or not self.numbers[at]
 
     def _column(self, at: int) -> Column:
-        name, role, profile = self.heading.name(at), self.roles.get(at), self.profiles[at]
+        name, role = self.heading.name(at), self.roles.get(at)
         if role not in (None, "label"):
             return Column(name, role or "")
         if self._holds_text(at):
@@ -161,9 +157,9 @@ class Survey:
             return self._text_label(at) if role else self._text_attribute(at)
         if role is None and self._numbers_identify(at):
             return self._left_out(name, "identifier", "is an identifier")
-        if profile.words:
+        if self.words[at]:
             remedy = "; if the column holds codes, list it in categorical" + ("" if role else " or ignore")
-            raise stray_word(name, *profile.first_word, remedy)
+            raise stray_word(name, *self.first_words[at], remedy)
         mean = float(self.sums[at] / self.weights[at])
         return Column(name, "label") if role else Column(name, "number", mean if np.isfinite(mean) else None)
 
@@ -179,14 +175,14 @@ class Survey:
     def _check_not_amounts(self, at: int) -> None:
         """Numbers with units, or in a foreign notation, would pass for categories or identifiers."""
         profile = self.profiles[at]
-        if not profile.words or _IDENTIFIER_NAME.fullmatch(self.heading.names[at]):
+        if not self.words[at] or _IDENTIFIER_NAME.fullmatch(self.heading.names[at]):
             return
         matches = [_DECORATED.fullmatch(text) for text in profile.values if not _DATE.fullmatch(text)]
         units = Counter(match[2] for match in matches if match)
         alike = max(units.values(), default=0) + (units[""] if units and units.most_common(1)[0][0] else 0)
         is_money = all(match[1] not in ("", "-") or match[2] in ("", "-") for match in matches if match)
         if 2 * alike > len(profile.values) and (is_money or profile.mostly_distinct or alike > FEW_CATEGORIES // 2):
-            line, text = profile.first_word
+            line, text = self.first_words[at]
             raise InputError(
                 f"{self.heading.name(at)} holds amounts such as {text!r}. Write plain numbers, with any unit in the "
                 "header and one decimal mark throughout; or list the column in categorical or ignore.",
@@ -203,13 +199,16 @@ class Survey:
             if profile.mostly_distinct:
                 return self._left_out(name, "identifier", "is an identifier")
         spellings = profile.spellings()
+        if len(spellings) == 1 and not profile.has_gaps and at not in self.categorical:
+            return self._left_out(name, "ignored", "is the same in every row")
         if len(spellings) > MAX_CATEGORIES:
             raise InputError(f"{name} has more than the limit of {MAX_CATEGORIES:,} categories. List it in ignore.")
         groups = [spellings[meaning] for meaning in sorted(spellings)]
         commonest = int(np.argmax([sum(profile.values[text] for text in group) for group in groups]))
         categories = tuple(group[0] for group in groups)
         self.notes.append(f"Encoded {name} as one attribute for each of its categories ({listed(categories)}).")
-        return Column(name, "category", commonest, categories)
+        # A lone category is a tick. Filling the gaps with it would erase all that the column says.
+        return Column(name, "category", commonest if len(categories) > 1 else None, categories)
 
     def _text_label(self, at: int) -> Column:
         name, profile = self.heading.name(at), self.profiles[at]

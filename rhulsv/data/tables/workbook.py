@@ -23,9 +23,13 @@ def grid(source: Source, sheet: str | int | None) -> Grid:
         workbook = CalamineWorkbook.from_filelike(source.rewound())
         names = workbook.sheet_names
         name = _only_table(workbook) if sheet is None else _named(names, sheet)
-        cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = _sheet(workbook, name).to_python(skip_empty_area=False)
     notes = (f"Read the sheet {name!r}.",) if len(names) > 1 else ()
     return Grid("xlsx", top_of(_rows(cells, 1)), lambda line: in_blocks(_rows(cells, line)), notes=notes)
+
+
+def _sheet(workbook: Any, name: str) -> Any:
+    return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _rows(cells: list[list[Any]], from_line: int) -> Iterator[Row]:
@@ -42,7 +46,7 @@ def _named(names: list[str], sheet: str | int) -> str:
 
 
 def _only_table(workbook: Any) -> str:
-    sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+    sheets = {name: _sheet(workbook, name) for name in workbook.sheet_names}
     tables = [name for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1]
     tables = tables or [name for name, sheet in sheets.items() if sheet.height] or workbook.sheet_names[:1]
     if len(tables) > 1:

@@ -1,0 +1,21 @@
+"""The arguments of `reading.read`, as the readers of each format receive them."""
+
+from dataclasses import dataclass
+
+from rhulsv.data.layout import Layout
+from rhulsv.parameters.schema import Parameters
+
+
+@dataclass(frozen=True)
+class Request:
+    format: str | None
+    header: bool | None
+    sheet: str | int | None
+    like: Layout | None
+    parameters: Parameters
+    all_rows: bool = False
+
+    @property
+    def needs_labels(self) -> bool:
+        """Whether rows without a label are to be left out."""
+        return not (self.like or self.all_rows or self.parameters.machine == "novelty")

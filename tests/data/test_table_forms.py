@@ -1,0 +1,146 @@
+"""One table, saved in the ways that people save it."""
+
+import io
+
+import polars
+import pytest
+import xlsxwriter
+
+from rhulsv.data.ambiguity import Ambiguous
+
+NAMES = ["δ13C", "mass", "site", "class"]
+ROWS = [
+    [row / 4 - 2, 900 + 150 * row, ["Écrins", "Jura"][row % 2], ["cat", "dog", "emu"][row % 3]] for row in range(12)
+]
+X = [[row[0], row[1], row[2] == "Jura", row[2] == "Écrins"] for row in ROWS]
+
+
+def table(separator=",", rows=(NAMES, *ROWS), cell=str, end="\n"):
+    return "".join(separator.join(map(cell, row)) + end for row in rows)
+
+
+def european(cell):
+    return cell if isinstance(cell, str) else f"{cell:,}".translate(str.maketrans(".,", ",."))
+
+
+def workbook(**sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return buffer.getvalue()
+
+
+def parquet():
+    buffer = io.BytesIO()
+    polars.DataFrame(ROWS, NAMES, orient="row").write_parquet(buffer)
+    return buffer.getvalue()
+
+
+FORMS = {
+    "commas": table(),
+    "no header": table(rows=ROWS),
+    "tabs": table("\t"),
+    "bars": table("|"),
+    "aligned": table("   ", end=" \r\n"),
+    "spaces after commas": table(", "),
+    "all quoted": table(cell=lambda cell: f'"{cell}"'),
+    "R": table(" ", [NAMES] + [[f"r{number}", *row] for number, row in enumerate(ROWS)], lambda cell: f'"{cell}"'),
+    "pandas index": table(rows=[["", *NAMES]] + [[number, *row] for number, row in enumerate(ROWS)]),
+    "numpy header": "# " + table(" "),
+    "decimal commas": table(";", cell=european),
+    "decimal commas, no header": table(";", ROWS, european),
+    "decimal commas in quotes": table(cell=lambda cell: f'"{european(cell)}"'),
+    "thousands": table("\t", cell=lambda cell: cell if isinstance(cell, str) else f"{cell:,}"),
+    "minus signs": table().replace("-", "\u2212"),
+    "title": "Survey of 2024,,,\nExported,12 May\n,,,\n" + table(),
+    "title, no header": "Survey of May\n" + table(rows=ROWS),
+    "comments": "# counts, masses, sites, classes\n# by hand\n" + table(),
+    "group names": "Body,,Place,\n" + table(),
+    "separator line": "sep=;\n" + table(";"),
+    "empty rows": table(end="\n\n") + ",,,\n   \n",
+    "empty column": table(end=",\n"),
+    "old Mac": table(end="\r").rstrip(),
+    "byte-order mark": table().encode("utf-8-sig"),
+    "Excel's Unicode text": table("\t", end="\r\n").encode("utf-16"),
+    "Excel's CSV": table(end="\r\n").replace("δ", "d").encode("cp1252"),
+    "split accents": table().replace("É", "E\u0301", 2),
+    "xlsx": workbook(data=[NAMES, *ROWS]),
+    "xlsx with notes": workbook(notes=[["Read me"]], data=[["Survey"], [], *([None, *row] for row in (NAMES, *ROWS))]),
+    "parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_result_in_training_and_later(read_text, form):
+    data = read_text(FORMS[form])
+    assert data.X.tolist() == X and data.y.tolist() == [row[3] for row in ROWS]
+    assert "Écrins" in data.layout.attribute_names[-1]
+    if form != "Excel's CSV":
+        assert read_text(FORMS[form], like=read_text(table()).layout).X.tolist() == X
+
+
+def test_skipped_lines_are_noted_and_rows_keep_their_lines(read_text, tiny_blocks):
+    data = read_text("Survey\n\n" + table().replace("Jura,dog", '"Ju\nra",dog', 1))
+    assert data.lines.tolist() == [4, 5, *range(7, 17)] and "Skipped 1 line" in data.notes[0]
+
+
+def test_an_error_value_in_the_first_column_is_no_comment(read_text):
+    data = read_text("#N/A,1,a\n2,2,b\n#N/A,3,a\n4,4,b\n")
+    assert data.X.tolist() == [[3, 1], [2, 2], [3, 3], [4, 4]]
+
+
+@pytest.mark.parametrize("row", ["1,2,Jura,cat,9\n", "1,2,cat\n", '1,2,"Jura,cat\n', "Total,20700,,cat\n"])
+def test_a_row_of_the_wrong_shape_is_refused_with_its_line(refusal, row):
+    assert refusal(table() + row).line == 14
+
+
+@pytest.mark.parametrize("row", ["1,2,3,a", "1,a"])
+def test_a_first_row_of_the_wrong_shape_is_not_taken_for_a_title(refusal, row):
+    assert refusal(f"{row}\n" + "1,2,a\n3,4,b\n" * 5).line == 1
+
+
+@pytest.mark.parametrize("labels", [("a", "b"), (0, 1)])
+def test_a_header_of_numbers_is_known_by_its_label(read_text, labels):
+    data = read_text("400,410,class\n" + "1,2,{}\n3,4,{}\n".format(*labels))
+    assert data.layout.attribute_names == ["400", "410"] and len(data.X) == 2
+
+
+@pytest.mark.parametrize(
+    "first, rows", [("400,410,kind", "1,5,a\n3,4,b\n"), ("0,1,2", "1,5,0\n3,4,1\n"), ("x,5,1", "1,5,0\n")]
+)
+def test_a_doubtful_first_row_is_ambiguous(read_text, refusal, first, rows):
+    text = f"{first}\n{rows * 8}"
+    error = refusal(text)
+    assert isinstance(error, Ambiguous) and (error.key, error.line) == ("header", 1)
+    assert len(read_text(text, header=True).X) == 8 * rows.count("\n")
+
+
+def test_a_table_of_words_alone_may_have_a_header_or_none(read_text):
+    rows = "x,s,yes\ny,t,no\nx,t,no\n" * 3
+    assert len(read_text(rows).X) == len(read_text("cap,stem,edible\n" + rows).X) == 9
+
+
+def test_a_comma_that_could_mark_thousands_or_decimals_is_refused(refusal):
+    error = refusal("a\tclass\n1,234\tx\n2,500\ty\n")
+    assert error.line == 2 and "decimals or thousands" in error.message
+
+
+def test_the_format_option_overrules_the_content(read_text, refusal):
+    text = "1 0\n2 1\n3 0\n"
+    assert "--format whitespace" in refusal(text).message
+    assert read_text(text, format="whitespace").y.tolist() == [0, 1, 0]
+    assert "text, not xlsx" in refusal(text, format="xlsx").message
+
+
+def test_two_sheets_of_data_are_ambiguous(read_text, refusal):
+    content = workbook(first=[NAMES, *ROWS], second=[NAMES, *ROWS[:6]])
+    assert refusal(content).candidates == ("first", "second")
+    assert len(read_text(content, sheet="Second").X) == len(read_text(content, sheet=2).X) == 6
+    assert "'first', 'second'" in refusal(content, sheet="third").message
+
+
+def test_a_stray_cell_in_a_far_corner_of_a_sheet_is_refused(refusal):
+    assert "row 1,000,001" in refusal(workbook(data={0: NAMES, 1_000_000: [None] * 16_000 + [1]})).message
