@@ -1,13 +1,12 @@
 """The parts of a report that describe a machine: its support vectors, its weights, and how training ended."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.console.scoring import SCORES_AT_ONCE
+from rhulsv.console.scoring import rows_at_once
 from rhulsv.console.tables import RULE, Lists, field
 from rhulsv.console.wording import parameter_block
 from rhulsv.data.dataset import Dataset
@@ -17,6 +16,7 @@ from rhulsv.machines import voting
 from rhulsv.machines.machine import Machine
 from rhulsv.parameters.schema import Parameters
 
+IMPORTED = "imported"
 MOST_WEIGHTS = 10**6
 DEVIATIONS = {
     "regression": "alpha(0) is for a target above f(x), alpha(1) for one below. Deviation is f(x) minus the target.",
@@ -56,13 +56,16 @@ def to_json(machine: Machine) -> dict[str, Any]:
 
 def parameter_lines(machine: Machine) -> list[str]:
     """Without the label, the metric and the positive class, which the report names where they matter."""
-    return parameter_block(replace(resolved(machine), label=None, metric="auto", positive=None), len(machine.biases))
+    shown = replace(resolved(machine), label=None, metric="auto", positive=None)
+    return parameter_block(shown, len(machine.biases), knows_training=machine.status != IMPORTED)
 
 
 def overview(machine: Machine, lists: Lists) -> list[str]:
     """The manual's report, down to the objective."""
     lines = [*parameter_lines(machine), RULE]
-    if len(machine.biases) > 1:
+    if machine.status == IMPORTED:
+        lines.append(f"There are {len(machine.support)} SVs.")
+    elif len(machine.biases) > 1:
         lines += _by_class(machine, lists)
     elif machine.parameters.machine == "novelty":
         lines += [f"SVs: {_numbers(machine.support, lists)}", f"There are {len(machine.support)} SVs."]
@@ -72,7 +75,7 @@ def overview(machine: Machine, lists: Lists) -> list[str]:
     lines += _functions(machine, lists) if len(machine.biases) > 1 else [f"B0 is {machine.biases[0] + 0:g}"]
     if machine.laplace_scale is not None:
         lines.append(f"Errors on new rows follow a Laplace distribution of scale {machine.laplace_scale:g}.")
-    return lines + ([] if math.isnan(machine.objective) else [f"Objective = {machine.objective:g}"])
+    return lines + ([] if machine.status == IMPORTED else [f"Objective = {machine.objective:g}"])
 
 
 def file_positions(data: Dataset, rows: Array) -> Array:
@@ -116,7 +119,8 @@ def _function_names(machine: Machine) -> list[str]:
 
 def _functions(machine: Machine, lists: Lists) -> list[str]:
     rows = zip(_function_names(machine), machine.biases.tolist(), machine.objectives.tolist(), strict=True)
-    return lists.table(["SVM", "B0", "Objective"], rows, len(machine.biases))
+    header = ["SVM", "B0"] if machine.status == IMPORTED else ["SVM", "B0", "Objective"]
+    return lists.table(header, (row[: len(header)] for row in rows), len(machine.biases))
 
 
 def weights(machine: Machine, lists: Lists) -> list[str]:
@@ -143,7 +147,7 @@ def multipliers(machine: Machine, data: Dataset, lists: Lists) -> list[str]:
     alphas = np.hstack([coefficients, -coefficients]).clip(0) + 0 if kind == "regression" else np.abs(coefficients)
     if len(machine.biases) > 1:
         kind = "pairs" if machine.by_pairs else "rest"
-    count, step = alphas.shape[1], max(1, SCORES_AT_ONCE // len(machine.biases))
+    count, step = alphas.shape[1], rows_at_once(machine)
     pieces = [_deviations(machine, data, places[start : start + step]) for start in range(0, len(places), step)]
     template = "%5d" + "%13g" * count + "      %g"
     rows = np.column_stack([file_positions(data, machine.support[places]) + 1, alphas, np.concatenate([[], *pieces])])
@@ -174,7 +178,7 @@ def _deviations(machine: Machine, data: Dataset, places: Array) -> Array:
 
 def certificate(machine: Machine) -> list[str]:
     lines = [field("Status", machine.status)]
-    if math.isnan(machine.violation):
+    if machine.status == IMPORTED:
         return lines
     return [
         *lines,

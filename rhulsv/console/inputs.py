@@ -24,7 +24,7 @@ Reading = dict[str, Any]
 
 def read_training(path: str, options: Namespace, parameters: Parameters) -> tuple[Dataset, Parameters]:
     """A training set, and the parameters with the kind of machine chosen and any other answers filled in."""
-    data, parameters = _settled(lambda how, p: (read(path, parameters=p, **how), p), options, parameters)
+    data, parameters = settled(lambda how, p: (read(path, parameters=p, **how), p), options, parameters)
     if not data.X.shape[0]:
         raise InputError("There are no rows to train on.", path)
     used = data.y if data.y is None or data.weights is None else data.y[data.weights > 0]
@@ -36,12 +36,12 @@ def read_training(path: str, options: Namespace, parameters: Parameters) -> tupl
             error.path = path
             raise
 
-    return data, _settled(with_machine, options, parameters)
+    return data, settled(with_machine, options, parameters)
 
 
 def read_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Dataset:
     """New rows, encoded as the training set of that layout was."""
-    return _settled(lambda how, p: read(path, like=layout, parameters=p, **how), options, parameters)
+    return settled(lambda how, p: read(path, like=layout, parameters=p, **how), options, parameters)
 
 
 def chunks_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Iterator[Dataset]:
@@ -51,7 +51,7 @@ def chunks_like(path: str, options: Namespace, layout: Layout, parameters: Param
         chunks = read_chunks(path, like=layout, parameters=p, **how)
         return chain(list(islice(chunks, 1)), chunks)  # the first piece raises whatever is ambiguous
 
-    return _settled(begun, options, parameters)
+    return settled(begun, options, parameters)
 
 
 def what_was_read(data: Dataset) -> list[str]:
@@ -61,7 +61,8 @@ def what_was_read(data: Dataset) -> list[str]:
     return [f"Read {data.path}: {sizes}{label}.", *(f"  {note}" for note in data.notes)]
 
 
-def _settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace, parameters: Parameters) -> Result:
+def settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace, parameters: Parameters) -> Result:
+    """Try again, with the user's answer, for as long as the attempt finds something ambiguous."""
     how = {flag[2:]: getattr(options, flag[2:]) for flag in READING_FLAGS}
     while True:
         try:

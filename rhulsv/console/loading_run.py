@@ -14,6 +14,7 @@ from rhulsv.console import description
 from rhulsv.console.inputs import chunks_like
 from rhulsv.console.performance import performance, remarks
 from rhulsv.console.predictions import predictions_file, texts
+from rhulsv.console.progress import progress_bar
 from rhulsv.console.scoring import Tally, predict
 from rhulsv.console.tables import RULE, Lists
 from rhulsv.console.terminal import DONE, note, printable, show, show_json
@@ -33,6 +34,8 @@ def load_and_report(options: Namespace) -> int:
     if options.data is None:
         _describe(machine, options, lists)
         return DONE
+    for each in [] if options.quiet else machine.notes:
+        note(each)
     # Whether any row has a label is known only at the end, so until one does the predictions are kept aside.
     with tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
         tally, notes = _pass_through(machine, options, spool)
@@ -41,7 +44,9 @@ def load_and_report(options: Namespace) -> int:
             listed = (
                 {"predictions": [x for piece in _replayed(spool) for x in piece.tolist()]} if prints_predictions else {}
             )
-            show_json(description.to_json(machine) | {"test": tally.to_json(), "notes": notes} | listed)
+            show_json(
+                description.to_json(machine) | {"test": tally.to_json(), "notes": [*notes, *machine.notes]} | listed
+            )
         elif prints_predictions:
             for each in [] if options.quiet else notes + remarks(tally):
                 note(each)
@@ -56,13 +61,15 @@ def load_and_report(options: Namespace) -> int:
 def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tuple[Tally, list[str]]:
     tally, notes = Tally(machine), []
     layout = machine.layout or Layout.plain(machine.attributes)
-    with predictions_file(options.predictions, machine) as file:
+    with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
         for piece in chunks_like(options.data, options, layout, machine.parameters):
             notes = list(piece.notes)
             if not piece.X.shape[0]:
                 continue
             predicted = predict(machine, piece, with_scores=file is not None)
             tally.add(piece, predicted)
+            if progress:
+                progress(f"Predicted {tally.rows:,} rows", None)
             if file:
                 file.add(piece, predicted)
             elif not tally.labelled:

@@ -17,7 +17,7 @@ EXAMPLES = """\
 def main(arguments: list[str]) -> int:
     flags = "--predictions", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
     parser = new_parser("loadsv", DESCRIPTION, *flags, usage="MACHINE [DATA]", examples=EXAMPLES)
-    parser.add_argument("machine", metavar="MACHINE", help="a machine file")
+    parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM model")
     parser.add_argument(
         "data", metavar="DATA", nargs="?", help="rows like those it was trained on; - is standard input"
     )

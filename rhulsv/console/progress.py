@@ -11,11 +11,13 @@ from rhulsv.console.terminal import note
 
 PATIENCE_SECONDS = 0.7
 """Work shorter than this gets no bar, and does not pay for importing rich."""
+ALMOST_ONE = 1 + 1e-9
+"""rich stops the clock when the total is reached, but another task may follow."""
 
 
 @contextmanager
-def progress_bar(quiet: bool) -> Iterator[Callable[[str, float], None] | None]:
-    """A callback for the task in hand and the fraction done, or None when nobody would see it."""
+def progress_bar(quiet: bool) -> Iterator[Callable[[str, float | None], None] | None]:
+    """A callback for the task in hand and the fraction done, if that is known. None when nobody would see it."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
@@ -29,12 +31,13 @@ class _Bar:
         self.lock = threading.Lock()
         self.display: Any = None
 
-    def update(self, task: str, fraction: float) -> None:
+    def update(self, task: str, fraction: float | None) -> None:
         with self.lock:
             if time.monotonic() < self.due:
                 return
             if self.display is None:
                 self.display = _display()
+                self.display.add_task(task, total=None if fraction is None else ALMOST_ONE)
                 self.display.start()
             self.display.update(self.display.task_ids[0], description=task, completed=fraction)
 
@@ -51,7 +54,7 @@ def _display() -> Any:
     from rich.console import Console
 
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
-    display = progress.Progress(
+    return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         *columns,
         console=Console(stderr=True),
@@ -59,8 +62,6 @@ def _display() -> Any:
         redirect_stdout=False,
         refresh_per_second=5,
     )
-    display.add_task("", total=1 + 1e-9)  # rich stops the clock at the total, but another task may follow
-    return display
 
 
 @contextmanager

@@ -1,27 +1,26 @@
 """A machine put to a data file: its predictions for some rows, and the running tally of how good they are."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import Array, Matrix
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.domain import outside_domain
 from rhulsv.data.labels import LABELS_SHOWN, REGRESSION_METRICS, as_targets, class_codes, label_text
 from rhulsv.errors import InputError
 from rhulsv.machines.machine import Machine
 from rhulsv.parameters.kernels import Domain
+from rhulsv.resources import Progress
 from rhulsv.tuning.metrics import Confusion, Residuals, auc, positive_class
 
 NOVELTY_CLASSES = np.array([-1, 1])
 CLASS_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
+ROWS_AT_ONCE = 2**16
 SCORES_AT_ONCE = 2**23
-"""With many classes, the scores of all pairs for all rows would not fit in memory."""
 
 
-@dataclass(frozen=True)
-class Predicted:
+class Predicted(NamedTuple):
     """For each row."""
 
     values: Array
@@ -31,26 +30,37 @@ class Predicted:
     """Whether it lies outside the kernel's domain."""
 
 
-def predict(machine: Machine, data: Dataset, with_scores: bool = False) -> Predicted:
+def predict(machine: Machine, data: Dataset, with_scores: bool = False, progress: Progress | None = None) -> Predicted:
     """Scores need float64, which labels alone do not, so they are computed only if something needs them."""
-    p, outside = machine.parameters, None
-    try:
-        if p.kernel_type.domain != Domain():
-            outside = outside_domain(machine.scaled(data.X), p.kernel_type, machine.support_vectors)
-        calibrated = machine.calibration is not None
-        if p.machine == "regression" or not (with_scores or calibrated or p.metric == "auc"):
-            return Predicted(machine.predict(data.X), outside=outside)
-        pieces = []
-        step = max(1, SCORES_AT_ONCE // len(machine.biases))
-        for start in range(0, data.X.shape[0], step):
-            scores = machine.scores(data.X[start : start + step])
-            chances = [machine.probabilities(scores)] if calibrated else []
-            pieces.append([machine.predictions(scores), machine.decisions(scores), *chances])
-    except InputError as error:
-        error.path = error.path or data.path
-        raise
-    values, decisions, *chances = map(np.concatenate, zip(*pieces, strict=True))
-    return Predicted(values, decisions, chances[0] if chances else None, outside)
+    p, rows = machine.parameters, data.X.shape[0]
+    with_scores = p.machine != "regression" and (with_scores or machine.calibration is not None or p.metric == "auc")
+    step = rows_at_once(machine)
+    pieces = []
+    for start in range(0, rows, step):
+        if progress:
+            progress("Predicting", start / rows)
+        try:
+            pieces.append(_predict(machine, data.X[start : start + step], with_scores))
+        except InputError as error:
+            error.path = error.path or data.path
+            raise
+    return Predicted._make(None if part[0] is None else np.concatenate(part) for part in zip(*pieces, strict=True))
+
+
+def rows_at_once(machine: Machine) -> int:
+    """With many classes, the scores of all pairs for many rows would not fit in memory."""
+    return min(ROWS_AT_ONCE, 1 + SCORES_AT_ONCE // len(machine.biases))
+
+
+def _predict(machine: Machine, X: Matrix, with_scores: bool) -> Predicted:
+    kernel, outside = machine.parameters.kernel_type, None
+    if kernel.domain != Domain():
+        outside = outside_domain(machine.scaled(X), kernel, machine.support_vectors)
+    if not with_scores:
+        return Predicted(machine.predict(X), outside=outside)
+    scores = machine.scores(X)
+    probabilities = None if machine.calibration is None else machine.probabilities(scores)
+    return Predicted(machine.predictions(scores), machine.decisions(scores), probabilities, outside)
 
 
 def classes_of(machine: Machine) -> Array | None:

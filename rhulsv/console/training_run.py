@@ -113,11 +113,11 @@ def _plan(data: Dataset, p: Parameters, weights: Array | None) -> str:
 
 def _score(machine: Machine, training: Dataset, test: Dataset | None, options: Namespace) -> tuple[Tally, Tally]:
     on_training, on_test = Tally(machine), Tally(machine)
-    with predictions_file(options.predictions, machine) as file:
-        predicted = predict(machine, training, with_scores=file is not None and test is training)
+    with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
+        predicted = predict(machine, training, file is not None and test is training, progress)
         on_training.add(training, predicted, None if training.weights is None else training.weights > 0)
         if test is not None:
-            predicted = predicted if test is training else predict(machine, test, with_scores=file is not None)
+            predicted = predicted if test is training else predict(machine, test, file is not None, progress)
             if options.test:
                 on_test.add(test, predicted)
             if file:

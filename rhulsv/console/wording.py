@@ -36,10 +36,13 @@ def value_of(name: str, parameters: Parameters) -> str:
     return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
 
 
-def parameter_block(p: Parameters, machines: int | None = None) -> list[str]:
-    """The manual's lines, then any other setting that matters here. `machines` is known only after training."""
+def parameter_block(p: Parameters, machines: int | None = None, knows_training: bool = True) -> list[str]:
+    """The manual's lines, then any other setting that matters here.
+
+    `machines` is known only after training. A LIBSVM model does not record how it was trained.
+    """
     machine = "SV machine type chosen from the labels" if p.machine == "auto" else MACHINES[p.machine]
-    general = [*_bound(p), _scaling(p), *_chunking(p), *_others(p)]
+    general = [*_bound(p), _scaling(p), *_chunking(p), *_others(p)] if knows_training else [_scaling(p)]
     if machines is not None:
         general.append(f"Number of SVM: {machines}")
     kernel = [f"{title_of(name, p)}: {value_of(name, p)}." for name in p.kernel_type.parameters]
