@@ -1,15 +1,17 @@
 """The training examples, checked and scaled, and the parameters that are settled by looking at them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.data.domain import check_domain
-from rhulsv.data.labels import as_labels, as_targets, choose_machine, encode_classes, find_class, listed
-from rhulsv.data.matrix import as_matrix, as_weights, variance
+from rhulsv.data.labels import as_labels, as_targets, choose_machine, class_codes, encode_classes, find_class, listed
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights, variance
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import centre
@@ -20,6 +22,7 @@ USUAL_C = 1.0
 USUAL_NU = 0.5
 FAR_FROM_ORIGIN = 100  # times the spread of the data
 EPSILON_SHARE = 0.1  # of the targets' standard deviation
+TARGET_STRATA = 10
 
 
 @dataclass(frozen=True)
@@ -33,24 +36,70 @@ class Examples:
     weights: Array
     classes: Array | None
     scaling: Scaling
+    groups: Array | None = None
+    """Rows with the same number here share a fold."""
+
+    @property
+    def class_sizes(self) -> Array | None:
+        return None if self.classes is None else np.bincount(self.y.clip(0), self.weights, len(self.classes))
+
+    @property
+    def target_spread(self) -> float:
+        return math.sqrt(variance(self.y[:, None], self.weights))
 
     def costs(self, parameters: Parameters) -> Array:
         """Each row's weight times its class's."""
         table = parameters.class_weight
         if table is None or self.classes is None:
             return self.weights
-        factors = np.ones(len(self.classes))
+        factors, totals = np.ones(len(self.classes)), self.class_sizes
+        assert totals is not None
         if table == "balanced":
-            totals = np.bincount(self.y.clip(0), self.weights, len(self.classes))
             np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
-        else:
-            for label, weight in table.items():
-                factors[find_class(label, self.classes)] = weight
+        elif table:
+            codes = class_codes(list(table), self.classes)
+            factors[codes[codes >= 0]] = np.array(list(table.values()))[codes >= 0]
         return self.weights * factors[self.y]
 
+    def take(self, rows: Array, square: bool = False) -> "Examples":
+        """Some of the rows. A precomputed kernel matrix must stay `square`."""
+        X = self.X[rows][:, rows] if square else self.X[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=X, y=self.y[rows], weights=self.weights[rows], groups=groups)
 
-def prepare(X: Any, y: Any, sample_weight: Any, parameters: Parameters) -> tuple[Examples, Parameters]:
-    """The examples, and the parameters with the kind of machine chosen."""
+    @cached_property
+    def by_content(self) -> Array:
+        """The rows of positive weight, in an order that does not depend on the caller's."""
+        rows = np.flatnonzero(self.weights)
+        direction = np.random.default_rng(0).random(self.X.shape[1]).astype(self.X.dtype)
+        return rows[np.lexsort(((self.X @ direction)[rows], self.y[rows]))]
+
+    @property
+    def strata(self) -> Array:
+        """For the rows `by_content`: the class, or the band that the target lies in."""
+        count = len(self.by_content)
+        return np.arange(count) * TARGET_STRATA // count if self.classes is None else self.y[self.by_content]
+
+    def split(self, method: Callable[..., Array], size: float, seed: int) -> Array:
+        """Each row's fold by a method of `data.folds`. Rows of weight 0 are in none."""
+        rows, folds = self.by_content, np.full(len(self.y), -1)
+        folds[rows] = method(self.strata, size, seed, None if self.groups is None else self.groups[rows])
+        return folds
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    parameters: Parameters,
+    groups: Any = None,
+    scaling: Scaling | None = None,
+    changing: bool = False,
+) -> tuple[Examples, Parameters]:
+    """The examples, and the parameters with the kind of machine chosen. The scaling is fitted unless it is given.
+
+    While rows are `changing`, class_weight may name a class that is not there just now.
+    """
     X = as_matrix(X)
     rows = X.shape[0]
     if 0 in X.shape:
@@ -59,9 +108,9 @@ def prepare(X: Any, y: Any, sample_weight: Any, parameters: Parameters) -> tuple
         raise InputError(f"A precomputed kernel matrix must be square, but this one is {rows} x {X.shape[1]}.")
     weights = as_weights(sample_weight, rows)
     weights = np.ones(rows) if weights is None else weights.copy()
-    y = None if y is None or parameters.machine == "novelty" else as_labels(y)
-    if y is not None and len(y) != rows:
-        raise InputError(f"There are {len(y):,} labels for {rows:,} rows. Give one label a row.")
+    y = None if y is None or parameters.machine == "novelty" else one_a_row(as_labels(y), rows, "label")
+    if y is not None and isinstance(parameters.class_weight, dict) and parameters.machine != "regression":
+        _drop_weightless_classes(y, weights, parameters.class_weight, must_exist=not changing)
     parameters = replace(parameters, machine=choose_machine(y if y is None else y[weights > 0], parameters))
     rules.check(parameters)
 
@@ -72,12 +121,29 @@ def prepare(X: Any, y: Any, sample_weight: Any, parameters: Parameters) -> tuple
         y = as_targets(y).copy()
     else:
         classes, y = _classes(y, weights, parameters)
-    scaling = Scaling.fit(X, parameters, None if sample_weight is None else weights)
-    if parameters.kernel == "linear" and parameters.bias == "free" and parameters.machine != "novelty":
-        scaling = _near_origin(X) if scaling.method == "none" else scaling
+    if groups is not None:
+        groups = np.unique(one_a_row(as_vector(groups, "groups"), rows, "group"), return_inverse=True)[1]
+    scaling = scaling or Scaling.fit(X, parameters, None if weights.min() == weights.max() else weights)
+    if scaling.method == "none":
+        movable = parameters.kernel == "linear" and parameters.bias == "free" and parameters.machine != "novelty"
+        scaling = _near_origin(X) if movable else Scaling()
     X = scaling.apply(X)
     check_domain(X if weights.all() else X[weights > 0], parameters.kernel_type)
-    return Examples(X, y, weights, classes, scaling), parameters
+    return Examples(X, y, weights, classes, scaling, groups), parameters
+
+
+def one_a_row(values: Array, rows: int, thing: str) -> Array:
+    if len(values) != rows:
+        raise InputError(f"There are {len(values):,} {thing}s for {rows:,} rows. Give one {thing} a row.")
+    return values
+
+
+def _drop_weightless_classes(labels: Array, weights: Array, table: dict[str, float], must_exist: bool) -> None:
+    distinct = np.unique(labels)
+    for label, weight in table.items():
+        code = find_class(label, distinct) if must_exist else class_codes([label], distinct)[0]
+        if code >= 0 and not weight:
+            weights[labels == distinct[code]] = 0
 
 
 def _near_origin(X: Matrix) -> Scaling:
@@ -111,7 +177,7 @@ def settled(parameters: Parameters, examples: Examples) -> Parameters:
     if p.nu is None and p.machine == "novelty":
         numbers["nu"] = USUAL_NU
     if p.epsilon == "scale" and p.machine == "regression" and p.nu is None:
-        numbers["epsilon"] = EPSILON_SHARE * math.sqrt(variance(examples.y[:, None], examples.weights))
+        numbers["epsilon"] = EPSILON_SHARE * examples.target_spread
     if "gamma" in kernel.parameters and isinstance(p.gamma, str):
         numbers["gamma"] = kernel.usual_gamma or 1 / (X.shape[1] * variance(X, examples.weights) or 1)
     if "coef0" in kernel.parameters and p.coef0 is None:

@@ -1,7 +1,8 @@
 """A machine's decision functions: which examples each is trained on, and how their fits make one Machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from rhulsv.arrays import Array, is_sparse
 from rhulsv.data.labels import label_text
 from rhulsv.errors import InputError
 from rhulsv.machines import formulations
-from rhulsv.machines.examples import Examples
+from rhulsv.machines.examples import USUAL_C, Examples
 from rhulsv.machines.formulations import Fit, Formulation
 from rhulsv.machines.machine import Machine
 from rhulsv.parameters.schema import Parameters
@@ -38,16 +39,33 @@ class Part:
             return formulations.novelty(weights, parameters)
         if parameters.machine == "regression":
             return formulations.regression(y, weights, parameters)
+        if parameters.nu is not None and parameters.nu > (largest := self.largest_nu(examples, costs)):
+            # Only in a fold, whose classes are a little less even than those of the whole set, or which lacks one.
+            parameters = replace(parameters, nu=largest or None, C=USUAL_C)
         return formulations.classification(np.where(y == self.positive, 1.0, -1.0), weights, parameters)
+
+    def largest_nu(self, examples: Examples, costs: Array) -> float:
+        negatives, positives = np.bincount(examples.y[self.rows] == self.positive, costs[self.rows], 2)
+        return float(2 * min(negatives, positives) / (negatives + positives))
+
+    def has_both_sides(self, y: Array) -> bool:
+        """Whether rows with these labels are enough to train on."""
+        return len(y) > 0 and (self.positive is None or 0 < int(np.sum(y == self.positive)) < len(y))
+
+    def name(self, classes: Array | None) -> tuple[Any, ...]:
+        """The same for the same function, whatever other classes there are."""
+        return tuple(
+            code if code is None or classes is None else classes[code] for code in (self.positive, self.negative)
+        )
 
     def title(self, classes: Array) -> str:
         other = "the rest" if self.negative is None else f"class {label_text(classes[self.negative])}"
         return f"class {label_text(classes[self.positive])} against {other}"
 
 
-def divide(examples: Examples, costs: Array, parameters: Parameters) -> list[Part]:
-    """The parts in the order of `Machine.scores`. Rows that cost nothing are left out."""
-    rows = np.flatnonzero(costs > 0)
+def divide(examples: Examples, parameters: Parameters) -> list[Part]:
+    """The parts in the order of `Machine.scores`. Rows of weight 0 are left out."""
+    rows = np.flatnonzero(examples.weights > 0)
     rows = rows[np.random.default_rng(parameters.seed).permutation(len(rows))]
     if examples.classes is None:
         return [Part(rows)]
@@ -61,11 +79,11 @@ def divide(examples: Examples, costs: Array, parameters: Parameters) -> list[Par
     ]
 
 
-def check_nu(parts: list[Part], examples: Examples, costs: Array, nu: float | None) -> None:
-    if nu is None or examples.classes is None:
+def check_nu(parts: list[Part], examples: Examples, parameters: Parameters) -> None:
+    if (nu := parameters.nu) is None or examples.classes is None:
         return
-    shares = [costs[part.rows] @ (examples.y[part.rows] == part.positive) / costs[part.rows].sum() for part in parts]
-    limits = [2 * min(share, 1 - share) for share in shares]
+    costs = examples.costs(parameters)
+    limits = [part.largest_nu(examples, costs) for part in parts]
     if nu > min(limits) * (1 + 1e-12):
         raise InputError(
             f"nu = {nu:g} is infeasible for {parts[np.argmin(limits)].title(examples.classes)}, whose sizes differ too "
@@ -75,7 +93,10 @@ def check_nu(parts: list[Part], examples: Examples, costs: Array, nu: float | No
 
 def assemble(parts: list[Part], fits: list[Fit], examples: Examples, parameters: Parameters) -> Machine:
     supports = [np.flatnonzero(fit.coefficients != 0) for fit in fits]
-    support = np.unique(np.concatenate([part.rows[own] for part, own in zip(parts, supports, strict=True)]))
+    is_support = np.zeros(len(examples.y), bool)
+    for part, own in zip(parts, supports, strict=True):
+        is_support[part.rows[own]] = True
+    support = np.flatnonzero(is_support)
     counts, columns = np.array([len(support)]), 1
     if examples.classes is not None:
         support = support[np.argsort(examples.y[support], kind="stable")]
@@ -93,7 +114,7 @@ def assemble(parts: list[Part], fits: list[Fit], examples: Examples, parameters:
 
     status = max((fit.solution.status for fit in fits), key=list(Status).index)
     notes = {ADVICE.get(status, ""), *(fit.note for fit in fits)}
-    if parameters.machine == "regression" and not len(support):
+    if parameters.machine == "regression" and not len(support) and status == Status.OPTIMAL:
         notes.add("All targets lie within epsilon of one value, so the machine predicts a constant. Lower epsilon.")
     vectors = support[:, None] if parameters.kernel == "precomputed" else examples.X[support]
     return Machine(

@@ -1,26 +1,56 @@
-"""Training: examples and parameters in, a Machine out."""
+"""A training problem that can be changed and solved again, each time from the last solution."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Set
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse, stack, widened
+from rhulsv.data.labels import as_labels
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights
 from rhulsv.errors import InputError
-from rhulsv.kernels.gram import Gram
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.kernels.sources import source_of
-from rhulsv.machines.examples import prepare, settled
-from rhulsv.machines.formulations import Fit, Formulation
+from rhulsv.machines.examples import Examples, one_a_row, prepare, settled
 from rhulsv.machines.machine import Machine
-from rhulsv.machines.parts import assemble, check_nu, divide
+from rhulsv.machines.trainer import Trainer
+from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
-from rhulsv.resources import Progress, Resources, serial_blas
-from rhulsv.solvers.certificate import Status
-from rhulsv.solvers.solve import begin, solve
+from rhulsv.resources import Progress, Resources
+
+OF_THE_SCALING = {"scaling", "scale_lower", "scale_upper"}
+OF_THE_EXAMPLES = OF_THE_SCALING | {"machine", "kernel", "bias", "class_weight", "continuous_classes"}
+OF_THE_ENGINE = {"form", "chunking", "optimizer", "memory_mb", "multiclass_method", "seed"}
+
+
+@dataclass(frozen=True)
+class _Given:
+    """Copies of what the caller gave."""
+
+    X: Matrix
+    y: Array | None
+    weights: Array
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any) -> "_Given":
+        X = as_matrix(X).copy()
+        rows = X.shape[0]
+        weights = as_weights(sample_weight, rows)
+        labels = None if y is None else one_a_row(as_labels(y), rows, "label").copy()
+        return cls(X, labels, np.ones(rows) if weights is None else weights.copy())
 
 
 class Problem:
+    """It never tunes: `C = tune` means 1, and `gamma = tune` means `scale`.
+
+    The scaling and the values of `scale` are worked out from the first rows, and stay as rows come and go. To work one
+    out again, `set` it again. A change that is refused leaves the problem as it was.
+    """
+
+    examples: Examples
+    parameters: Parameters
+    """With numbers in place of words."""
+
     def __init__(
         self,
         X: Any,
@@ -31,48 +61,115 @@ class Problem:
         progress: Progress | None = None,
         **settings: Any,
     ) -> None:
-        self.examples, chosen = prepare(X, y, sample_weight, (parameters or Parameters()).changed(**settings))
-        self.parameters = settled(chosen, self.examples)
         self.progress = progress
+        self._asked = (parameters or Parameters()).changed(**settings)
+        self._given = _Given.of(X, None if self._asked.machine == "novelty" else y, sample_weight)
+        self.examples, chosen = prepare(self._given.X, self._given.y, self._given.weights, self._asked)
+        self.parameters = settled(chosen, self.examples)
+        self._solved: tuple[Trainer, Parameters] | None = None
+        self._origin = np.arange(len(self))  # each row's number at the last solve, or -1
+
+    def __len__(self) -> int:
+        return len(self._given.weights)
 
     def solve(self) -> Machine:
+        p = self.parameters
+        trainer = self._trainer(Resources(p.threads, p.memory_mb, p.time_limit, self.progress))
+        self._solved, self._origin = (trainer, p), np.arange(len(self))
+        return trainer.train(p, again=True)
+
+    def set(self, **settings: Any) -> "Problem":
+        """Change any parameters."""
+        asked = self._asked.changed(**settings)
+        stale = {name for name in settings if name != "kernel" or asked.kernel != self._asked.kernel}
+        if asked.kernel_type.domain != self._asked.kernel_type.domain:
+            stale.add("scaling")
+        if "precomputed" in (asked.kernel, self._asked.kernel) and "kernel" in stale:
+            stale.add("scaling")
+        return self._change(self._given, asked, stale)
+
+    def set_targets(self, y: Any) -> "Problem":
+        """Give the rows other labels or targets."""
+        given = replace(self._given, y=one_a_row(as_labels(y), len(self), "label").copy())
+        return self._change(given, self._asked, {"epsilon"})
+
+    def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Problem":
+        """Append rows. With a precomputed kernel, X holds their values against all rows, the new ones last."""
+        old, new = self._given, _Given.of(X, None if self._given.y is None else y, sample_weight)
+        if not len(new.weights):
+            return self
+        weights = np.concatenate([old.weights, new.weights])
+        self._change(_Given(self._joined(old.X, new.X), _joined_labels(old.y, new.y), weights), self._asked, set())
+        self._origin = np.concatenate([self._origin, np.full(len(new.weights), -1)])
+        return self
+
+    def remove(self, rows: Any) -> "Problem":
+        """Drop rows, given by number from 0 or as a mask. The later rows move up."""
+        old, rows, kept = self._given, as_vector(np.atleast_1d(rows), "rows"), np.ones(len(self), bool)
+        try:
+            kept[rows if len(rows) else []] = False
+        except IndexError:
+            raise InputError(f"Give the rows to remove as numbers from 0 to {len(self) - 1}, or as a mask.") from None
+        X = old.X[kept][:, kept] if self.parameters.kernel == "precomputed" else old.X[kept]
+        self._change(_Given(X, None if old.y is None else old.y[kept], old.weights[kept]), self._asked, set())
+        self._origin = self._origin[kept]
+        return self
+
+    def _joined(self, old: Matrix, new: Matrix) -> Matrix:
+        width = old.shape[1] + new.shape[0] * (self.parameters.kernel == "precomputed")
+        new = widened(new, width) if is_sparse(new) else new
+        if new.shape[1] != width:
+            raise InputError(f"The new rows have {new.shape[1]} attributes, but the problem takes {width}.")
+        if width > old.shape[1]:
+            old = np.hstack([dense(old), dense(new)[:, : old.shape[1]].T])
+        return stack([old, sparse(new) if is_sparse(old) else new])
+
+    def _change(self, given: _Given, asked: Parameters, stale: Set[str]) -> "Problem":
+        """`stale` names what must be worked out again."""
+        old, examples = self.parameters, self.examples
+        rescale = bool(stale & OF_THE_SCALING)
+        if stale & OF_THE_EXAMPLES or given is not self._given:
+            kind = old.machine if examples.classes is None else "multiclass"  # classes may come and go
+            open_kind = asked.machine == "auto" and "machine" not in stale
+            examples, chosen = prepare(
+                given.X,
+                given.y,
+                given.weights,
+                replace(asked, machine=kind) if open_kind else asked,
+                scaling=None if rescale else examples.scaling,
+                changing="class_weight" not in stale,
+            )
+            if open_kind and examples.classes is not None and len(examples.classes) == 2:
+                chosen = replace(chosen, machine="pattern")
+        else:
+            chosen = replace(asked, machine=old.machine)
+            rules.check(chosen)
+        kept = {"epsilon"} | (set() if rescale or "kernel" in stale else {"gamma", "length_scales"})
+        parameters = settled(replace(chosen, **{name: getattr(old, name) for name in kept - stale}), examples)
+        self._given, self._asked, self.examples, self.parameters = given, asked, examples, parameters
+        return self
+
+    def _trainer(self, resources: Resources) -> Trainer:
         p, examples = self.parameters, self.examples
-        costs = examples.costs(p)
-        parts = divide(examples, costs, p)
-        check_nu(parts, examples, costs, p.nu)
-        resources = Resources(p.threads, p.memory_mb, p.time_limit, self.progress)
-        done = np.zeros(len(parts))
-
-        def report(number: int, fraction: float) -> None:
-            done[number] = max(done[number], fraction)
-            resources.progress("Training", float(done.mean()))
-
-        def fit_part(number: int) -> Fit:
-            part = parts[number]
-            share = 1 if len(parts) == 1 else 1 / min(len(parts), resources.threads)
-            progress = partial(report, number) if self.progress else None
-            return fit(part.formulation(examples, costs, p), gram.take(part.rows, share), p, progress)
-
-        with serial_blas():
-            gram = Gram(source_of(Kernel.of(p), examples.X), np.float32, resources, resources.memory)
-            if len(parts) > 20 and gram.size < 200 * np.sqrt(2 * len(parts)):
-                gram.fill()
-            fits = resources.map(fit_part, range(len(parts)))
-        return assemble(parts, fits, examples, p)
+        if self._solved is None:
+            return Trainer.of(examples, p, resources)
+        old, before = self._solved
+        old.use(resources)
+        same_engine = all(getattr(p, name) == getattr(before, name) for name in OF_THE_ENGINE)
+        if same_engine and examples is old.examples and Kernel.of(p) == Kernel.of(before):
+            return old
+        trainer, moved = Trainer.of(examples, p, resources), np.full(len(old.examples.y), -1)
+        moved[self._origin[self._origin >= 0]] = np.flatnonzero(self._origin >= 0)
+        same_scaling = all(map(np.array_equal, vars(examples.scaling).values(), vars(old.examples.scaling).values()))
+        trainer.follow(old, moved, same_scaling and Kernel.of(p) == Kernel.of(before))
+        return trainer
 
 
-def fit(formulation: Formulation, gram: Gram, parameters: Parameters, progress: Callable[[float], None] | None) -> Fit:
-    tolerance = formulation.tolerance
-    iterate = begin(formulation.qp, gram, tolerance)
-    solution = solve(iterate, tolerance, parameters, progress)
-    while solution.status == Status.OPTIMAL and solution.violation > formulation.tolerance_at(solution):
-        tolerance = max(formulation.tolerance_at(solution), tolerance / 100)
-        solution = solve(iterate, tolerance, parameters)
-    if solution.status == Status.INSEPARABLE:
-        raise InputError(
-            "With unbounded alphas every training example must be fitted exactly, and this kernel cannot do that for "
-            "these data. Give a finite C, such as C = 10."
-        )
-    if progress:
-        progress(1.0)
-    return formulation.read(solution)
+def _joined_labels(old: Array | None, new: Array | None) -> Array | None:
+    if old is None:
+        return None
+    if new is None:
+        raise InputError("The new rows have no labels. Give one label a row.")
+    if (old.dtype.kind in "US") != (new.dtype.kind in "US"):
+        raise InputError("The labels are text in some rows and numbers in others. Give the new ones in the same form.")
+    return np.concatenate([old, new])

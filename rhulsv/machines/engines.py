@@ -1,0 +1,112 @@
+"""The one place where a solver is chosen. An engine holds some examples in the form that its solver wants."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix
+from rhulsv.kernels.gram import Gram
+from rhulsv.kernels.kernel import Kernel
+from rhulsv.kernels.sources import source_of
+from rhulsv.machines.starts import Start
+from rhulsv.parameters.schema import Parameters
+from rhulsv.resources import Resources
+from rhulsv.solvers.qp import QP, Iterate
+from rhulsv.solvers.solve import Solution, begin, solve
+
+Report: TypeAlias = Callable[[float], None] | None
+
+VARIABLES_PER_BLOCK = 300  # an easy problem takes about one sub-problem for this many variables
+WORN = 10  # sums that have gathered this many times the rounding of new ones are computed again
+
+
+class Engine(Protocol):
+    @property
+    def resources(self) -> Resources: ...
+
+    def use(self, resources: Resources) -> None:
+        """For a new job, with a time limit of its own."""
+
+    def inherit(self, old: "Engine", origin: Array) -> None:
+        """Keep what another engine of this kernel has cached. `origin` is each example's position there, or -1."""
+
+    def take(self, positions: Array, share: float) -> "Engine":
+        """The engine of some of these examples, with a share of the memory."""
+
+    def fill(self) -> None:
+        """Compute now what the engines taken from this one would otherwise each compute."""
+
+    def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
+        """K[positions, columns] @ coefficients in float64. Several threads may ask at once."""
+
+    def solve(
+        self,
+        qp: QP,
+        tolerance: float,
+        parameters: Parameters,
+        start: Start | None,
+        report: Report,
+        effort: float | None,
+    ) -> tuple[Solution, Array | None]:
+        """The solution, and the rounding in its residuals if a warm start can use them."""
+
+
+def engine_for(parameters: Parameters, X: Matrix, resources: Resources, share: float = 1) -> Engine:
+    return KernelEngine(Gram(source_of(Kernel.of(parameters), X), np.float32, resources, share * resources.memory))
+
+
+class KernelEngine:
+    def __init__(self, gram: Gram) -> None:
+        self.gram = gram
+
+    @property
+    def resources(self) -> Resources:
+        return self.gram.resources
+
+    def use(self, resources: Resources) -> None:
+        self.gram.resources = resources
+
+    def inherit(self, old: Engine, origin: Array) -> None:
+        assert isinstance(old, KernelEngine)
+        self.gram.inherit(old.gram, origin)
+
+    def take(self, positions: Array, share: float) -> "KernelEngine":
+        return KernelEngine(self.gram.take(positions, share))
+
+    def fill(self) -> None:
+        self.gram.fill()
+
+    def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
+        return self.gram.expand_exactly(positions, columns, coefficients)
+
+    def solve(
+        self,
+        qp: QP,
+        tolerance: float,
+        parameters: Parameters,
+        start: Start | None,
+        report: Report,
+        effort: float | None,
+    ) -> tuple[Solution, Array]:
+        iterate = begin(qp, self.gram, tolerance) if start is None else self._resume(qp, tolerance, start)
+        most_blocks = None if effort is None else math.ceil(effort * (1 + iterate.size / VARIABLES_PER_BLOCK))
+        solution = solve(iterate, tolerance, parameters, report, most_blocks)
+        self.gram = iterate.gram  # the solver may have gone over to float64
+        return solution, iterate.rounding
+
+    def _resume(self, qp: QP, tolerance: float, start: Start) -> Iterate:
+        x = start.feasible(qp)
+        iterate = begin(qp, self.gram, tolerance, np.zeros(len(x)))
+        afresh = iterate.gram.accuracy.of_sum(start.coefficients, iterate.gram.dtype)
+        if start.sums is None or start.rounding is None or start.rounding.max() > max(WORN * afresh, tolerance):
+            iterate.move(np.arange(len(x)), x)
+            return iterate
+        # Set the iterate where the sums are known, feasible or not, and pay only for the way from there.
+        iterate.x[:] = x
+        iterate.x[: len(start.rows)] += start.coefficients - qp.by_example(x, len(start.rows))
+        iterate.residual -= qp.by_variable(start.sums) + qp.beside_kernel(iterate.x)
+        iterate.rounding += qp.by_variable(start.rounding) + iterate.rounding_in_float64
+        iterate.move(np.arange(len(x)), x)
+        return iterate

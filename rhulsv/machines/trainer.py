@@ -1,0 +1,198 @@
+"""Training every decision function of a machine, once or again and again. Fits, folds and searches all come here."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.folds import USUAL_FOLDS, k_fold
+from rhulsv.errors import InputError
+from rhulsv.jobs import Jobs
+from rhulsv.machines.calibration import calibrated
+from rhulsv.machines.engines import Engine, Report, engine_for
+from rhulsv.machines.examples import Examples
+from rhulsv.machines.formulations import Fit, Formulation
+from rhulsv.machines.machine import Machine
+from rhulsv.machines.parts import Part, assemble, check_nu, divide
+from rhulsv.machines.starts import Start
+from rhulsv.parameters.schema import Parameters
+from rhulsv.resources import Resources, serial_blas
+from rhulsv.solvers.certificate import Status
+from rhulsv.solvers.solve import Solution
+
+MANY_PARTS, SMALL_CLASS = 20, 200  # such pairs use most of the kernel matrix between them
+ROUGH_TOLERANCE = 0.01  # for scores that only feed an estimate
+NO_FIT = Fit(np.empty(0), 0.0, 0.0, 0.0, Solution(np.empty(0), np.empty(0), (), Status.OPTIMAL, 0.0, 0.0, 0.0, 0))
+"""Of a pair of classes that are both missing from a fold."""
+
+
+@dataclass
+class Trainer:
+    """Holds the examples and the kernel fixed. Each fit may have other costs, and starts from the one before."""
+
+    examples: Examples
+    engine: Engine
+    parts: list[Part]
+    starts: list[Start | None]
+    share: float = 1
+    """Of the engine's memory."""
+    kept: dict[int, Engine] = field(default_factory=dict)
+    """By part: its own engine, with the kernel values that it has cached."""
+    done: Array | None = None
+    """How far each part has got, if anybody is told."""
+
+    @classmethod
+    def of(cls, examples: Examples, parameters: Parameters, resources: Resources, share: float = 1) -> "Trainer":
+        parts = divide(examples, parameters)
+        return cls(examples, engine_for(parameters, examples.X, resources, share), parts, [None] * len(parts))
+
+    def train(self, parameters: Parameters, again: bool = False) -> Machine:
+        """The machine that a user gets: as `fit`, with refusals, progress and probabilities."""
+        check_nu(self.parts, self.examples, parameters)
+        self.done = np.zeros(len(self.parts))
+        with serial_blas():
+            if len(self.parts) > MANY_PARTS and len(self.examples.y) < SMALL_CLASS * np.sqrt(2 * len(self.parts)):
+                self.engine.fill()
+            fits = self._fits(parameters, again, None)
+            machine = assemble(self.parts, fits, self.examples, parameters)
+            check_separable(machine)
+            if parameters.probability:
+                return calibrated(machine, self.examples, self.parts, fits, partial(self._held_out, parameters))
+        return machine
+
+    def fit(self, parameters: Parameters, again: bool, effort: float | None = None) -> Machine:
+        """Unless there will be a fit `again`, each part lets go of its kernel values as soon as it is solved.
+
+        `effort` limits the work, in units of what an easy problem of this size takes. The status then says time_limit.
+        """
+        return assemble(self.parts, self._fits(parameters, again, effort), self.examples, parameters)
+
+    def _fits(self, p: Parameters, again: bool, effort: float | None) -> list[Fit]:
+        job = partial(Trainer._fit_part, p=p, costs=self.examples.costs(p), again=again, effort=effort)
+        items = list(zip(range(len(self.parts)), self.parts, self.starts, strict=True))
+        results = self.jobs(p).map(job, items, lambda number, _: self._report(number, 1.0))
+        self.starts = [start for _, start in results]
+        return [fit for fit, _ in results]
+
+    def _fit_part(
+        self, item: tuple[int, Part, Start | None], p: Parameters, costs: Array, again: bool, effort: float | None
+    ) -> tuple[Fit, Start | None]:
+        number, part, start = item
+        if not len(part.rows):
+            return NO_FIT, None
+        keep = again and p.chunking == "auto"  # the others need the memory for their blocks
+        sharers = len(self.parts) if keep else min(len(self.parts), self.engine.resources.threads)
+        engine = self.kept.pop(number, None) or self.engine.take(part.rows, self.share / sharers)
+        formulation = part.formulation(self.examples, costs, p)
+        report = None if self.done is None else partial(self._report, number)
+        solution, rounding = _solve(formulation, part, engine, p, start, report, effort)
+        if keep:
+            self.kept[number] = engine
+        wanted = (again or p.probability) and solution.status != Status.INSEPARABLE
+        return formulation.read(solution), Start.after(
+            part.rows, formulation.qp, solution, rounding
+        ) if wanted else None
+
+    def _report(self, number: int, fraction: float) -> None:
+        if self.done is not None:
+            self.done[number] = max(self.done[number], fraction)
+            self.engine.resources.progress("Training", float(self.done.sum()) / len(self.done))
+
+    def jobs(self, parameters: Parameters) -> Jobs["Trainer"]:
+        """Jobs whose state is this trainer, or on a cluster one of the same examples with no starts."""
+        return Jobs(self.engine.resources, _built, (self.examples, parameters), self)
+
+    def without(self, held: Array, share: float = 1) -> "Trainer":
+        """A trainer of the rows outside a mask, which shares this one's kernel values and starts where it is."""
+        narrowed = [self._narrowed(*each, held[each[0].rows]) for each in zip(self.parts, self.starts, strict=True)]
+        examples = replace(self.examples, weights=np.where(held, 0, self.examples.weights))
+        return Trainer(examples, self.engine, [part for part, _ in narrowed], [start for _, start in narrowed], share)
+
+    def scores_without(self, item: tuple[Part, Start | None, Array], p: Parameters, costs: Array) -> Array:
+        """A function's values at the rows of its part in a mask, when it is trained on the others."""
+        whole, start, held = item
+        (part, start), rows = self._narrowed(whole, start, held), whole.rows[held]
+        if not len(part.rows):
+            return np.zeros(len(rows))
+        engine = self.engine.take(part.rows, self.share / self.engine.resources.threads)
+        formulation = part.formulation(self.examples, costs, p)
+        fit = formulation.read(_solve(formulation, part, engine, p, start, None, None)[0])
+        own = np.flatnonzero(fit.coefficients)
+        return fit.bias + (self.engine.sums(rows, part.rows[own], fit.coefficients[own]) if len(own) else 0.0 * rows)
+
+    def use(self, resources: Resources) -> None:
+        for engine in (self.engine, *self.kept.values()):
+            engine.use(resources)
+
+    def follow(self, old: "Trainer", moved: Array, same_kernel: bool) -> None:
+        """Start where another trainer is, whose rows have `moved` to these numbers, or to -1."""
+        numbers = {part.name(old.examples.classes): number for number, part in enumerate(old.parts)}
+        for number, part in enumerate(self.parts):
+            before = numbers.get(part.name(self.examples.classes))
+            if before is None or (start := old.starts[before]) is None:
+                continue
+            places = np.full(len(self.examples.y) + 1, -1)  # the last entry is for the rows that moved to -1
+            places[part.rows] = np.arange(len(part.rows))
+            stays = places[moved[start.rows]] >= 0
+            start = (start if same_kernel else start.without_sums()).among(stays, old.engine.sums)
+            self.starts[number] = replace(start, rows=moved[start.rows]).on(part.rows, self.engine.sums)
+            if same_kernel and before in old.kept:
+                origin = np.full(len(part.rows), -1)
+                origin[places[moved[start.rows]]] = np.flatnonzero(stays)
+                self.kept[number] = self.engine.take(part.rows, 1 / len(self.parts))
+                self.kept[number].inherit(old.kept.pop(before), origin)
+
+    def _narrowed(self, part: Part, start: Start | None, held: Array) -> tuple[Part, Start | None]:
+        return replace(part, rows=part.rows[~held]), start and start.among(~held, self.engine.sums)
+
+    def _held_out(self, parameters: Parameters) -> list[Array]:
+        """For each part, its rows' scores when their fold is left out; NaN where there is no such function."""
+        p, resources = replace(parameters, tolerance=max(parameters.tolerance, ROUGH_TOLERANCE)), self.engine.resources
+        y, folds = self.examples.y, self.examples.split(k_fold, USUAL_FOLDS, p.seed)
+        scores, items, targets = [np.full(len(part.rows), np.nan) for part in self.parts], [], []
+        for part, start, own in zip(self.parts, self.starts, scores, strict=True):
+            for held in folds[part.rows] == np.arange(folds.max() + 1)[:, None]:
+                if held.any() and part.has_both_sides(y[part.rows[~held]]):
+                    items.append((part, start, held))
+                    targets.append(own)
+
+        def done(position: int, values: Array) -> None:
+            if resources.seconds_left > 0:  # else the fold may still remember the rows that it left out
+                targets[position][items[position][2]] = values
+            resources.progress("Estimating probabilities", (position + 1) / len(items))
+
+        self.jobs(p).map(partial(Trainer.scores_without, p=p, costs=self.examples.costs(p)), items, done)
+        return scores
+
+
+def check_separable(machine: Machine) -> None:
+    if machine.status == Status.INSEPARABLE:
+        raise InputError(
+            "With unbounded alphas every training example must be fitted exactly, and this kernel cannot do that for "
+            "these data. Give a finite C, such as C = 10."
+        )
+
+
+def _built(resources: Resources, data: tuple[Examples, Parameters]) -> Trainer:
+    return Trainer.of(*data, resources)
+
+
+def _solve(
+    formulation: Formulation,
+    part: Part,
+    engine: Engine,
+    p: Parameters,
+    start: Start | None,
+    report: Report,
+    effort: float | None,
+) -> tuple[Solution, Array | None]:
+    qp, tolerance = formulation.qp, formulation.tolerance
+    solution, rounding = engine.solve(qp, tolerance, p, start and start.scaled_for(qp), report, effort)
+    while solution.status == Status.OPTIMAL and solution.violation > formulation.tolerance_at(solution):
+        tolerance, before = max(formulation.tolerance_at(solution), tolerance / 100), solution.iterations
+        solution, rounding = engine.solve(
+            qp, tolerance, p, Start.after(part.rows, qp, solution, rounding), None, effort
+        )
+        solution = replace(solution, iterations=before + solution.iterations)
+    return solution, rounding
