@@ -27,6 +27,11 @@ def read_training(path: str, options: Namespace, parameters: Parameters) -> tupl
     data, parameters = settled(lambda how, p: (read(path, parameters=p, **how), p), options, parameters)
     if not data.X.shape[0]:
         raise InputError("There are no rows to train on.", path)
+    if parameters.machine == "regression" and data.layout.text_labels:
+        raise InputError(
+            f"Regression predicts numbers, but {data.layout.label_name} holds text. Name another column with --label.",
+            path,
+        )
     used = data.y if data.y is None or data.weights is None else data.y[data.weights > 0]
 
     def with_machine(how: Reading, p: Parameters) -> Parameters:

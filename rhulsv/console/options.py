@@ -1,6 +1,6 @@
 """The flags that the programs share, each defined once, and the parameters that they add up to."""
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from typing import Any
 
 from rhulsv import __version__
@@ -15,7 +15,10 @@ def _switch(help: str) -> dict[str, Any]:
 
 
 def yes_or_no(text: str) -> bool:
-    return Flag().check(text)
+    try:
+        return Flag().check(text)
+    except ValueError:
+        raise ArgumentTypeError(f"give yes or no, not {text!r}") from None
 
 
 FLAGS: dict[str, dict[str, Any]] = {

@@ -27,6 +27,8 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
     if options.machine and options.save and not same_file(options.machine, options.save):
         raise InputError(f"Both {options.machine} and --save {options.save} name the machine file. Give one.")
+    if options.test and options.test.endswith(".par"):
+        raise InputError(f"TEST comes before PARAMS. With no test set, give /dev/null before {options.test}.")
     options.save = options.save or options.machine
     parameters = load_parameters(options.parameters, options)
     check_inputs(options.train, options.test)

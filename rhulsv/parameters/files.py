@@ -37,10 +37,11 @@ def read_text(path: FilePath) -> str:
         raise InputError(f"Cannot read this parameter file: {error.strerror}.", path) from None
     if len(raw) > LARGEST_FILE:
         raise InputError(f"This is too large for a parameter file, which may have {LARGEST_FILE >> 20} MB.", path)
-    try:
-        return io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw), "surrogateescape").read()
-    except UnicodeError:
-        raise InputError("This is not a parameter file: it is not text. paragen writes one.", path) from None
+    with suppress(UnicodeError):
+        text = io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw), "surrogateescape").read()
+        if "\0" not in text:
+            return text
+    raise InputError("This is not a parameter file: it is not text. paragen writes one.", path)
 
 
 def parse(text: str, path: FilePath | None = None) -> Parameters:

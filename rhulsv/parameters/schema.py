@@ -211,7 +211,7 @@ class Parameters:
     positive: str | None = _setting(
         None, Label(), "general", "Positive class",
         "The class that precision, recall, F1 and ROC are about. Unset, it is +1 if there is one, else the rarer.",
-        _for("pattern"))
+        _classifies)
 
     label: str | int | None = _setting(
         None, Column(), "columns", "Label column",

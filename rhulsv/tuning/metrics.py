@@ -123,13 +123,13 @@ class Residuals:
 def auc(truth: Array, scores: Array, weights: Array | None = None, positive: int | None = None) -> float:
     """The area under the ROC curve; 0.5 on one class.
 
-    `scores` is one column that rises towards class 1, or a column for each class. Then the result is the mean over the
-    classes present, each against the rest.
+    `scores` is one column that rises towards class 1, or a column for each class. Then the result is for the `positive`
+    class against the rest, or with None the mean of that over the classes present.
     """
     weights = np.ones(len(truth)) if weights is None else weights
     if scores.ndim == 1:
         return _area(truth == 0, -scores, weights) if positive == 0 else _area(truth == 1, scores, weights)
-    present = np.unique(truth[(truth >= 0) & (weights > 0)])
+    present = np.unique(truth[(truth >= 0) & (weights > 0)]) if positive is None else [positive]
     return float(np.mean([_area(truth == code, scores[:, code], weights) for code in present] or [0.5]))
 
 

@@ -49,6 +49,15 @@ def test_a_bad_command_is_refused_before_training(rhulsv, untrained, flags, caus
     assert contents() == before
 
 
+def test_parameters_in_the_place_of_the_test_set_are_recognised(rhulsv, untrained, paramfiles):
+    assert "give /dev/null before" in rhulsv("sv train.dat", paramfiles / "posh.par").err
+
+
+def test_regression_on_a_column_of_text_is_refused_by_name(rhulsv):
+    Path("rings.csv").write_text(WHOLE_NUMBERS)
+    assert "kind holds text" in rhulsv("sv rings.csv --label kind --set machine=regression").err
+
+
 def test_an_unwritable_output_is_refused_before_training(rhulsv, untrained, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # permissions do not bind root
     assert "may not write" in rhulsv("sv train.dat --auto --save m.sv").err

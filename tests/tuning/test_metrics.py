@@ -32,6 +32,7 @@ def test_auc_agrees_with_scikit_learn_on_tied_and_weighted_scores():
     scores = (np.eye(3)[truth] + random.normal(size=(300, 3))).round(1)
     each = [reference.roc_auc_score(truth == code, scores[:, code], sample_weight=weights) for code in range(3)]
     assert auc(truth, scores, weights) == pytest.approx(np.mean(each))
+    assert auc(truth, scores, weights, positive=2) == pytest.approx(each[2])
     for positive in (0, 1):
         assert auc((truth == 1).astype(int), scores[:, 1], weights, positive) == pytest.approx(each[1])
 
