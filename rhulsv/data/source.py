@@ -96,13 +96,12 @@ def _seekable(path: str) -> Iterator[IO[bytes]]:
 
 
 def _drained(path: str) -> IO[bytes]:
-    spool = _spool()
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
         if os.path.exists(path) and stat.S_ISCHR(os.stat(path).st_mode) and not pipe.isatty() and pipe.read(1):
             raise InputError("This is a device, not a data file.")
+        spool = _spool()
         while block := pipe.read(BLOCK):
             spool.write(block)
-    spool.seek(0)
     return spool
 
 
