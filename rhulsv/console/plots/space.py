@@ -1,0 +1,141 @@
+"""A machine drawn in the space of its attributes: the boundary with two of them, the fit with one."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+
+from rhulsv.arrays import Array, dense
+from rhulsv.console.plots.figures import GREY, INK, PALETTE, caption, class_key, dots
+from rhulsv.console.plots.rows import MOST_POINTS, Rows, dot_size
+from rhulsv.console.scoring import classes_of
+from rhulsv.data.domain import outside_domain
+from rhulsv.data.labels import class_codes
+from rhulsv.data.layout import Layout
+from rhulsv.machines import voting
+from rhulsv.machines.machine import Machine
+
+STEPS = 500  # along each attribute
+PADDING = 0.06
+RING_SIZE = 3.2  # times a dot's area
+MARGIN: dict[str, Any] = {"colors": INK, "linewidths": 0.7, "linestyles": "dashed"}
+RING: dict[str, Any] = {
+    "facecolors": "none",
+    "edgecolors": INK,
+    "linewidths": 0.7,
+    "label": "support vector",
+    "zorder": 3,
+}
+
+
+def support_points(machine: Machine) -> Array:
+    """The support vectors in the data's own units. An attribute that was constant in training comes back as NaN."""
+    points, factor, shift = dense(machine.support_vectors), machine.scaling.factor, machine.scaling.shift
+    points = points[:: 1 + len(points) // MOST_POINTS] - (0 if shift is None else shift)
+    return points if factor is None else points / np.where(factor == 0, np.nan, factor)
+
+
+class Space:
+    """A grid over some points and the support vectors."""
+
+    def __init__(self, machine: Machine, points: list[Array]) -> None:
+        self.machine, support = machine, support_points(machine)
+        shown = np.vstack([support, *(each[:, : machine.attributes] for each in points)])
+        low, high = np.nan_to_num([np.fmin.reduce(shown, initial=np.nan), np.fmax.reduce(shown, initial=np.nan)])
+        self.support = np.where(np.isnan(support), (low + high) / 2, support)
+        pad = PADDING * np.where(high > low, high - low, np.maximum(abs(low), 1))
+        self.ticks = np.linspace(low - pad, high + pad, STEPS).T
+        self.layout = machine.layout or Layout.plain(machine.attributes)
+
+    def scores(self, points: Array) -> Array:
+        """NaN where the kernel is not defined."""
+        machine, scores = self.machine, np.full((len(points), len(self.machine.biases)), np.nan)
+        inside = ~outside_domain(machine.scaled(points), machine.parameters.kernel_type, machine.support_vectors)
+        if inside.any():
+            scores[inside] = machine.quick_scores(points[inside])
+        return scores
+
+
+class Boundary(Space):
+    def __init__(self, machine: Machine, points: list[Array]) -> None:
+        super().__init__(machine, points)
+        self.names, self.colours = class_key(machine.classes)
+        grid = np.stack(np.meshgrid(*self.ticks), axis=-1).reshape(-1, 2)
+        strips = np.array_split(grid, 1 + len(machine.biases) // 10)  # many pairs' scores would not fit in memory
+        parts = zip(*(self._read(self.scores(strip)) for strip in strips), strict=True)
+        self.winners, self.leads = (np.concatenate(part).reshape(STEPS, STEPS) for part in parts)
+
+    def _read(self, scores: Array) -> tuple[Array, Array]:
+        """The class at each point, and by how much it wins: 1 at the edge of the margin."""
+        machine, classes = self.machine, classes_of(self.machine)
+        assert classes is not None
+        winners = class_codes(machine.predictions(np.nan_to_num(scores)), classes)
+        if len(classes) == 2:
+            return winners, abs(scores[:, 0])
+        if not machine.by_pairs:
+            runner_up, best = np.sort(scores, axis=1)[:, -2:].T
+            return winners, (best - runner_up) / 2
+        first, second = voting.pairs(len(classes))
+        own = np.where(winners[:, None] == second, scores, np.where(winners[:, None] == first, -scores, np.inf))
+        return winners, own.min(axis=1)
+
+    def draw(self, axes: Axes, rows: Rows | None, with_support: bool) -> None:
+        self._regions(axes)
+        size = dot_size(len(self.support if rows is None else rows))
+        if rows is not None:
+            self._points(axes, rows.sample(), size)
+        if with_support:
+            dots(axes, self.support, s=RING_SIZE * size, **RING)
+        names = [caption(name) for name in self.layout.attribute_names]
+        axes.set(xlim=self.ticks[0, [0, -1]], ylim=self.ticks[1, [0, -1]], xlabel=names[0], ylabel=names[1])
+
+    def _regions(self, axes: Axes) -> None:
+        is_novelty, present = self.machine.classes is None, np.unique(self.winners)
+        image = to_rgba_array(self.colours)[self.winners]
+        image[..., 3] = np.where(self.winners, 0.2, 0) if is_novelty else np.where(self.leads < 1, 0.08, 0.2)
+        image[np.isnan(self.leads), 3] = 0
+        axes.imshow(image, origin="lower", aspect="auto", extent=tuple(self.ticks[:, [0, -1]].ravel()))
+        for code in present[1:]:
+            # A signed height puts the boundary between the grid's points, where it really lies.
+            height = np.where(self.winners == code, 1, -1) * abs(self.leads)
+            axes.contour(*self.ticks, height, [0], colors=INK, linewidths=1.4)
+        axes.plot([], [], color=INK, linewidth=1.4, label="boundary")
+        if not is_novelty and (self.leads < 1).any() and (self.leads > 1).any():
+            axes.contour(*self.ticks, self.leads, [1], **MARGIN)
+            axes.plot([], [], color=INK, linewidth=0.7, linestyle="dashed", label="margin")
+
+    def _points(self, axes: Axes, rows: Rows, size: float) -> None:
+        colours = np.array([*self.colours, GREY])  # the last is for labels that training never saw
+        codes = np.where(rows.labelled, rows.truth, rows.predicted)
+        wrong = codes != rows.predicted
+        dots(axes, rows.points[~wrong], s=size, c=colours[codes[~wrong]], linewidths=0, zorder=2)
+        dots(axes, rows.points[wrong], s=size, c=colours[codes[wrong]], marker="x", zorder=2)
+        for code, name in enumerate(self.names if len(self.names) <= len(PALETTE) else []):
+            axes.scatter([], [], s=22, color=colours[code], label=name)
+        if wrong.any():
+            axes.scatter([], [], s=22, color=GREY, marker="x", label="misclassified")
+
+
+class Curve(Space):
+    def __init__(self, machine: Machine, points: list[Array], training: Rows | None) -> None:
+        super().__init__(machine, points)
+        self.fit, self.training, p = self.scores(self.ticks.T)[:, 0], training, machine.parameters
+        self.epsilon = p.epsilon if p.nu is None and not isinstance(p.epsilon, str) else 0
+        if p.nu is not None and training is not None:  # the tube that leaves the share nu of the rows outside
+            self.epsilon = np.quantile(abs(training.truth - training.predicted), 1 - p.nu)
+
+    def draw(self, axes: Axes, rows: Rows | None, with_support: bool) -> None:
+        (x,), fit, epsilon = self.ticks, self.fit, self.epsilon
+        axes.plot(x, fit, color=PALETTE[0], linewidth=2, label="fit", zorder=4)
+        if epsilon:
+            tube = f"tube, ±{epsilon:.3g}"
+            axes.fill_between(x, fit - epsilon, fit + epsilon, color=PALETTE[0], alpha=0.18, linewidth=0, label=tube)
+        if rows is not None:
+            shown, size = rows.sample(), dot_size(len(rows))
+            heights = np.where(shown.labelled, shown.truth, shown.predicted)
+            axes.scatter(shown.points, heights, s=size, color=PALETTE[1], linewidths=0, label="example", zorder=2)
+            if rows is self.training:
+                support = rows.take(self.machine.support).sample()
+                axes.scatter(support.points, support.truth, s=RING_SIZE * size, **RING)
+        axes.set(xlabel=caption(self.layout.attribute_names[0]), ylabel=caption(self.layout.label_name or "target"))
