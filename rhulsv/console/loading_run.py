@@ -13,7 +13,7 @@ from rhulsv.arrays import Array
 from rhulsv.console import description
 from rhulsv.console.inputs import chunks_like
 from rhulsv.console.performance import performance, remarks
-from rhulsv.console.predictions import predictions_file, texts
+from rhulsv.console.predictions import new_plot, predictions_file, texts
 from rhulsv.console.progress import progress_bar
 from rhulsv.console.scoring import Tally, predict
 from rhulsv.console.tables import RULE, Lists
@@ -32,10 +32,12 @@ def load_and_report(options: Namespace) -> int:
         machine = replace(machine, parameters=machine.parameters.changed(metric=options.metric))
         choose_metric(machine.parameters, None if machine.parameters.machine == "regression" else machine.counts)
     if options.data is None:
+        if plot := new_plot(options.plot, machine):
+            plot.save(options.plot)
         _describe(machine, options, lists)
         return DONE
-    for each in [] if options.quiet else machine.notes:
-        note(each)
+    if not options.quiet:
+        note(*machine.notes)
     # Whether any row has a label is known only at the end, so until one does the predictions are kept aside.
     with tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
         tally, notes = _pass_through(machine, options, spool)
@@ -48,8 +50,8 @@ def load_and_report(options: Namespace) -> int:
                 description.to_json(machine) | {"test": tally.to_json(), "notes": [*notes, *machine.notes]} | listed
             )
         elif prints_predictions:
-            for each in [] if options.quiet else notes + remarks(tally):
-                note(each)
+            if not options.quiet:
+                note(*notes, *remarks(tally))
             _print_predictions(spool, tally.rows, lists)
         else:
             lines = [f"Read {options.data}: {count_of(tally.rows, 'row')}.", *(f"  {each}" for each in notes), ""]
@@ -59,7 +61,7 @@ def load_and_report(options: Namespace) -> int:
 
 
 def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tuple[Tally, list[str]]:
-    tally, notes = Tally(machine), []
+    tally, notes, plot = Tally(machine), [], new_plot(options.plot, machine)
     layout = machine.layout or Layout.plain(machine.attributes)
     with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
         for piece in chunks_like(options.data, options, layout, machine.parameters):
@@ -68,12 +70,16 @@ def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tup
                 continue
             predicted = predict(machine, piece, with_scores=file is not None)
             tally.add(piece, predicted)
+            if plot:
+                plot.add(piece, predicted)
             if progress:
                 progress(f"Predicted {tally.rows:,} rows", None)
             if file:
                 file.add(piece, predicted)
             elif not tally.labelled:
                 np.save(spool, predicted.values)
+    if plot:
+        plot.save(options.plot)
     return tally, notes
 
 

@@ -2,6 +2,7 @@
 
 from rhulsv.console.options import OUTPUT_FLAGS, READING_FLAGS, new_parser
 from rhulsv.console.outputs import check_inputs, check_outputs, predictions_output
+from rhulsv.console.plots import plot_output
 from rhulsv.errors import InputError
 
 DESCRIPTION = """Predict the rows of DATA with a machine that sv saved.
@@ -15,7 +16,7 @@ EXAMPLES = """\
 
 
 def main(arguments: list[str]) -> int:
-    flags = "--predictions", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
+    flags = "--predictions", "--plot", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
     parser = new_parser("loadsv", DESCRIPTION, *flags, usage="MACHINE [DATA]", examples=EXAMPLES)
     parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM model")
     parser.add_argument(
@@ -25,7 +26,8 @@ def main(arguments: list[str]) -> int:
     if options.predictions and options.data is None:
         raise InputError("--predictions needs DATA to predict.")
     check_inputs(options.machine, options.data)
-    check_outputs([predictions_output(options.predictions)], [options.machine, options.data], options.force)
+    outputs = [predictions_output(options.predictions), plot_output(options.plot)]
+    check_outputs(outputs, [options.machine, options.data], options.force)
 
     from rhulsv.console.loading_run import load_and_report
 

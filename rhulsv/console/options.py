@@ -34,6 +34,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--header": {"metavar": "yes|no", "type": yes_or_no, "help": "whether a table opens with the names of its columns"},
     "--sheet": {"help": "the sheet of a workbook, by name or by number from 1"},
     "--predictions": {"metavar": "FILE", "help": "write a CSV file with a prediction for each row"},
+    "--plot": {"metavar": "FILE", "help": "draw a picture: .png, .svg, .pdf or .jpg"},
     "--scheduler": {"metavar": "ADDRESS", "help": "run the independent pieces of training on a Dask cluster"},
     "--force": _switch("let an output replace a file of another kind"),
     "--json": _switch("print one JSON object in place of the report"),

@@ -1,9 +1,9 @@
-"""The CSV file of `--predictions`: one row for each input row."""
+"""Where predictions go besides the report: the CSV file of `--predictions`, a row for each input row, and `--plot`."""
 
 import csv
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from rhulsv.data.labels import label_text
 from rhulsv.data.spelling import as_spreadsheet_text
 from rhulsv.machines.machine import Machine
 from rhulsv.saving import replacing
+
+if TYPE_CHECKING:
+    from rhulsv.console.plots.machine import MachinePlot
 
 OUTSIDE = "outside the kernel's domain"
 
@@ -60,6 +63,15 @@ def predictions_file(path: str | None, machine: Machine) -> Iterator[Predictions
         yield predictions
         if not predictions.started:
             predictions.writer.writerow(["prediction", "line", "note"])
+
+
+def new_plot(path: str | None, machine: Machine) -> "MachinePlot | None":
+    """Matplotlib is imported only if there is something to draw."""
+    if path is None:
+        return None
+    from rhulsv.console.plots.machine import MachinePlot
+
+    return MachinePlot(machine)
 
 
 def texts(labels: Array, safely: Callable[[str], str]) -> list[str]:

@@ -8,6 +8,7 @@ from rhulsv.console.menus.editor import Editor
 from rhulsv.console.menus.prompts import prompts_on
 from rhulsv.console.options import OUTPUT_FLAGS, PARAMETER_FLAGS, READING_FLAGS, load_parameters, new_parser, overrides
 from rhulsv.console.outputs import check_inputs, check_outputs, machine_output, predictions_output, same_file
+from rhulsv.console.plots import plot_output
 from rhulsv.console.terminal import note
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
@@ -31,9 +32,9 @@ def main(arguments: list[str]) -> int:
         raise InputError(f"TEST comes before PARAMS. With no test set, give /dev/null before {options.test}.")
     options.save = options.save or options.machine
     parameters = load_parameters(options.parameters, options)
-    check_inputs(options.train, options.test)
-    outputs = [machine_output(options.save), predictions_output(options.predictions)]
-    check_outputs(outputs, [options.train, options.test, options.parameters], options.force)
+    check_inputs(options.train, options.test, options.start)
+    outputs = [machine_output(options.save), predictions_output(options.predictions), plot_output(options.plot)]
+    check_outputs(outputs, [options.train, options.test, options.parameters, options.start], options.force)
     with connected(options.scheduler):
         if not (options.parameters or options.auto or overrides(options)):
             parameters = _from_menus(options)
@@ -44,7 +45,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> ArgumentParser:
-    flags = *PARAMETER_FLAGS, *READING_FLAGS, "--predictions", "--scheduler", *OUTPUT_FLAGS
+    flags = *PARAMETER_FLAGS, *READING_FLAGS, "--predictions", "--plot", "--scheduler", *OUTPUT_FLAGS
     parser = new_parser("sv", DESCRIPTION, *flags, usage="TRAIN [TEST [PARAMS [MACHINE]]]", examples=EXAMPLES)
     parser.add_argument("train", metavar="TRAIN", help="a table, or RHUL, LIBSVM or .npz data; - is standard input")
     parser.add_argument("test", metavar="TEST", nargs="?", help="rows to test on; /dev/null for none")
@@ -52,6 +53,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument("machine", metavar="MACHINE", nargs="?", help="save the machine here, for loadsv")
     parser.add_argument("--auto", action="store_true", help="no menus: use the defaults")
     parser.add_argument("--save", metavar="MACHINE", help="as MACHINE, for runs with no parameter file")
+    parser.add_argument("--start", metavar="MACHINE", help="begin from the alphas of a saved machine")
     return parser
 
 

@@ -17,10 +17,11 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
-def note(text: str) -> None:
+def note(*lines: str) -> None:
     """Say something on standard error. The work goes on if nobody is listening."""
     with suppress(OSError):
-        print(printable(text), file=sys.stderr, flush=True)
+        for line in lines:
+            print(printable(line), file=sys.stderr, flush=True)
 
 
 def show(lines: Iterable[str]) -> None:

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array
 from rhulsv.console import description
 from rhulsv.console.inputs import read_like, read_training, what_was_read
 from rhulsv.console.outputs import same_file
 from rhulsv.console.performance import headline, performance
-from rhulsv.console.predictions import predictions_file
+from rhulsv.console.predictions import new_plot, predictions_file
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.scoring import Tally, predict
 from rhulsv.console.tables import RULE, Lists
@@ -21,7 +20,7 @@ from rhulsv.console.terminal import DONE, NOT_OPTIMAL, note, show, show_json
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import encode_classes, label_text
 from rhulsv.data.scaling import Scaling
-from rhulsv.machines.machine import Machine
+from rhulsv.machines.machine import Machine, load
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import MACHINES, Parameters
 from rhulsv.solvers.certificate import Status
@@ -31,65 +30,68 @@ from rhulsv.tuning.training import train
 NO_TEST = "The test set is the training set, so this is no test: new rows will do worse."
 
 
-@dataclass
-class Run:
+@dataclass(frozen=True)
+class Job:
     training: Dataset
+    parameters: Parameters
     test: Dataset | None
-    """None if there is none or it is empty."""
+    """The rows to predict besides the training set, if there are any."""
+    has_test: bool
+    """Whether `test` was given as TEST, and so is scored."""
     is_tested: bool
-    """Whether `test` is another file than the training set."""
+    """Whether it is also another file than TRAIN."""
+
+    @property
+    def unused(self) -> list[str]:
+        return [f"{name} is set, but has no effect on this machine." for name in rules.unused(self.parameters)]
+
+
+@dataclass(frozen=True)
+class Outcome:
     machine: Machine
     seconds: float
     """Of training."""
-    notes: list[str]
     on_training: Tally
     on_test: Tally
 
 
 def train_and_report(options: Namespace, parameters: Parameters) -> int:
-    training, parameters = read_training(options.train, options, parameters)
-    is_tested = options.test is not None and not same_file(options.test, options.train)
-    test = _read_test(options, training, parameters, is_tested)  # now, so that a fault in it wastes no training
-    rules.check(parameters)
-    notes = [f"{name} is set, but has no effect on this machine." for name in rules.unused(parameters)]
-    y, weights = None if parameters.machine == "novelty" else training.y, training.weights
-    parameters = _with_scoring(parameters, y, weights)
+    start = load(options.start) if options.start else None
+    job = _job(options, parameters)
     if not options.quiet:
-        for each in [*notes, _plan(training, parameters, weights)]:
-            note(each)
-
+        note(*job.unused, _plan(job.training, job.parameters))
     with compiling_noted(options.quiet):
-        started = time.perf_counter()
-        with progress_bar(options.quiet) as progress:
-            machine = train(training.X, y, weights, parameters=parameters, progress=progress)
-        seconds = time.perf_counter() - started
-        machine = replace(machine, layout=training.layout)
+        machine, seconds = _trained(job, start, options)
         if options.save:
             machine.save(options.save)
-        tallies = _score(machine, training, test, options)
-        run = Run(training, test if options.test else None, is_tested, machine, seconds, notes, *tallies)
+        outcome = Outcome(machine, seconds, *_scored(machine, job, options))
         if options.json:
-            show_json(_to_json(run))
+            show_json(_to_json(job, outcome))
         else:
-            show(_report(run, Lists.for_output(options.full)))
+            show(_report(job, outcome, Lists.for_output(options.full)))
     if not options.quiet:
-        for each in [*machine.notes, *[f"Saved the machine as {options.save}."] * bool(options.save)]:
-            note(each)
+        note(*machine.notes, *([f"Saved the machine as {options.save}."] if options.save else []))
     return DONE if machine.status == Status.OPTIMAL else NOT_OPTIMAL
 
 
-def _read_test(options: Namespace, training: Dataset, parameters: Parameters, is_tested: bool) -> Dataset | None:
-    """The rows to test on and to write predictions for. With no TEST, those are the training file's."""
+def _job(options: Namespace, parameters: Parameters) -> Job:
+    """Both files are read before training, so that a fault in either wastes none."""
+    training, parameters = read_training(options.train, options, parameters)
+    rules.check(parameters)
+    is_other = options.test is not None and not same_file(options.test, options.train)
+    test = training if options.test or options.predictions else None
     # Training leaves out the rows that lack a label, but they get predictions too.
-    if is_tested or (options.predictions and os.path.isfile(options.train)):
+    if is_other or (options.predictions and training.numbers is not None and os.path.isfile(options.train)):
         test = read_like(options.test or options.train, options, training.layout, parameters)
-        return test if test.X.shape[0] else None
-    return training if options.test or options.predictions else None
+        test = test if test.X.shape[0] else None
+    has_test = test is not None and options.test is not None
+    return Job(training, _with_scoring(parameters, training), test, has_test, has_test and is_other)
 
 
-def _with_scoring(parameters: Parameters, y: Array | None, weights: Array | None) -> Parameters:
+def _with_scoring(parameters: Parameters, data: Dataset) -> Parameters:
     """The metric and the positive class depend on the training set, so they are settled here for loadsv too."""
-    if y is None:
+    y, weights = data.y, data.weights
+    if y is None or parameters.machine == "novelty":
         return parameters
     if parameters.machine == "regression":
         return replace(parameters, metric=choose_metric(parameters, None))
@@ -101,9 +103,9 @@ def _with_scoring(parameters: Parameters, y: Array | None, weights: Array | None
     return replace(parameters, metric=choose_metric(parameters, sizes), positive=named)
 
 
-def _plan(data: Dataset, p: Parameters, weights: Array | None) -> str:
+def _plan(data: Dataset, p: Parameters) -> str:
     """The automatic choices, said before the wait so that a wrong one can be interrupted."""
-    scaling = Scaling.fit(data.X, p, weights).method if p.scaling == "auto" else p.scaling
+    scaling = Scaling.fit(data.X, p, data.weights).method if p.scaling == "auto" else p.scaling
     choices = {"machine": p.machine, "label": data.layout.label_name, "kernel": p.kernel, "scaling": scaling}
     if p.machine != "novelty":
         choices["metric"] = p.metric
@@ -111,39 +113,57 @@ def _plan(data: Dataset, p: Parameters, weights: Array | None) -> str:
     return f"Training on {count_of(data.X.shape[0], 'row')}: {made}."
 
 
-def _score(machine: Machine, training: Dataset, test: Dataset | None, options: Namespace) -> tuple[Tally, Tally]:
-    on_training, on_test = Tally(machine), Tally(machine)
+def _trained(job: Job, start: Machine | None, options: Namespace) -> tuple[Machine, float]:
+    data, p, started = job.training, job.parameters, time.perf_counter()
+    with progress_bar(options.quiet) as progress:
+        machine = train(data.X, data.y, data.weights, groups=data.groups, start=start, parameters=p, progress=progress)
+    return replace(machine, layout=data.layout), time.perf_counter() - started
+
+
+def _scored(machine: Machine, job: Job, options: Namespace) -> tuple[Tally, Tally]:
+    """The tallies of the training and test sets. This also writes --predictions and --plot."""
+    training, test = job.training, job.test
+    on_training, on_test, plot = Tally(machine), Tally(machine), new_plot(options.plot, machine)
     with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
         predicted = predict(machine, training, file is not None and test is training, progress)
         on_training.add(training, predicted, None if training.weights is None else training.weights > 0)
+        if plot:
+            plot.add(training, predicted, is_training=True)
         if test is not None:
             predicted = predicted if test is training else predict(machine, test, file is not None, progress)
-            if options.test:
+            if job.has_test:
                 on_test.add(test, predicted)
             if file:
                 file.add(test, predicted)
+            if plot and job.is_tested:
+                plot.add(test, predicted)
+    if plot:
+        plot.save(options.plot)
     return on_training, on_test
 
 
-def _to_json(run: Run) -> dict[str, Any]:
-    on_test = [] if run.test is None else run.test.notes if run.is_tested else [NO_TEST]
-    notes = [*run.training.notes, *on_test, *run.notes, *run.machine.notes]
-    scores = {"train": run.on_training.to_json(), "test": run.on_test.to_json()}
-    return description.to_json(run.machine) | scores | {"seconds": run.seconds, "notes": notes}
+def _to_json(job: Job, outcome: Outcome) -> dict[str, Any]:
+    on_test = job.test.notes if job.test and job.is_tested else [NO_TEST] if job.has_test else []
+    return description.to_json(outcome.machine) | {
+        "train": outcome.on_training.to_json(),
+        "test": outcome.on_test.to_json(),
+        "seconds": outcome.seconds,
+        "notes": [*job.training.notes, *on_test, *job.unused, *outcome.machine.notes],
+    }
 
 
-def _report(run: Run, lists: Lists) -> list[str]:
-    machine, is_tested = run.machine, run.test is not None and run.is_tested
-    lines = what_was_read(run.training) + (what_was_read(run.test) if run.test is not None and is_tested else [])
+def _report(job: Job, outcome: Outcome, lists: Lists) -> list[str]:
+    machine = outcome.machine
+    lines = what_was_read(job.training) + (what_was_read(job.test) if job.test and job.is_tested else [])
     classes = "" if machine.classes is None else f", {len(machine.classes)} classes"
     lines += [f"Machine: {MACHINES[machine.parameters.machine]}{classes}.", ""]
-    as_in_file = replace(machine, support=description.file_positions(run.training, machine.support))
-    lines += description.overview(as_in_file, lists) + performance("Training set", run.on_training, lists)
-    if run.test is not None:
-        lines += [RULE, *[NO_TEST] * (not is_tested), *performance("Test set", run.on_test, lists)]
-    lines += description.weights(machine, lists) + description.multipliers(machine, run.training, lists)
+    as_in_file = replace(machine, support=description.file_positions(job.training, machine.support))
+    lines += description.overview(as_in_file, lists) + performance("Training set", outcome.on_training, lists)
+    if job.has_test:
+        lines += [RULE, *([] if job.is_tested else [NO_TEST]), *performance("Test set", outcome.on_test, lists)]
+    lines += description.weights(machine, lists) + description.multipliers(machine, job.training, lists)
     # The verdict comes last, where a terminal leaves it in view.
-    lines += [RULE, *description.certificate(machine), headline("On the training set", run.on_training)]
-    if is_tested and (run.on_test.is_scored or machine.parameters.machine == "novelty"):
-        lines.append(headline("On the test set", run.on_test))
+    lines += [RULE, *description.certificate(machine), headline("On the training set", outcome.on_training)]
+    if job.is_tested and (outcome.on_test.is_scored or machine.parameters.machine == "novelty"):
+        lines.append(headline("On the test set", outcome.on_test))
     return lines

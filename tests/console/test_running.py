@@ -36,6 +36,8 @@ def contents():
         ("--save notes.txt", "--force"),
         ("--predictions notes.txt", "--force"),
         ("/dev/null a.sv --save b.sv", "Give one"),
+        ("--plot picture.doc", ".png"),
+        ("--start notes.txt --save notes.txt", "an input"),
         ("--set gama=1", "Did you mean gamma"),
         ("test.dat", "key = value"),
     ],
@@ -69,6 +71,22 @@ def test_own_outputs_are_replaced_freely_and_others_with_force(rhulsv, blobs):
     command = f"sv train.dat test.dat --save m.sv --predictions out.csv {FIXED}"
     assert rhulsv(command, "--force").status == rhulsv(command, "--set C=9").status == 0
     assert package.load("m.sv").parameters.C == 9
+
+
+def test_a_warm_start_reaches_the_same_machine_in_fewer_steps(rhulsv, blobs):
+    blobs()
+    for flags in ("--save cold.sv", "--start cold.sv --save warm.sv"):
+        assert rhulsv("sv train.dat /dev/null", FIXED, flags).status == 0
+    cold, warm = package.load("cold.sv"), package.load("warm.sv")
+    assert warm.objective == pytest.approx(cold.objective, rel=1e-5) and warm.iterations < cold.iterations / 2
+
+
+def test_both_programs_draw_their_sets(rhulsv, blobs):
+    blobs()
+    rhulsv("sv train.dat test.dat --save m.sv --plot p.svg", FIXED)
+    assert "Training set: 120 rows" in Path("p.svg").read_text() and "Test set: 60 rows" in Path("p.svg").read_text()
+    rhulsv("loadsv m.sv train.dat --plot p.svg")
+    assert "Test set: 120 rows" in Path("p.svg").read_text()
 
 
 def test_labels_stay_text(rhulsv):
