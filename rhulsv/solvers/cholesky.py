@@ -1,10 +1,10 @@
 """Solving with a positive semi-definite matrix while the groups' sums are held."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from rhulsv.arrays import Array
-from rhulsv.kernels.sources import spans
+from rhulsv.kernels.sources import FLOAT32_RANGE, spans
 from rhulsv.resources import Resources
 
 PANEL = 192  # columns
@@ -12,6 +12,8 @@ WHOLE = 900  # rows; up to here one call to LAPACK beats panels on threads
 PRODUCT_COST = 0.035  # nanoseconds for one multiplication and addition
 LEAST_RIDGE = 1e-15  # of each diagonal entry
 RIDGE_GROWTH = 30
+# While barriers this large swamp float32's rounding, a float32 factor gives as good a step in half the time.
+FLOAT32_BARRIER = 3e-4  # of each diagonal entry
 
 
 class Unsolvable(ArithmeticError):
@@ -29,9 +31,12 @@ class Newton:
         self.H, self.sums, self.resources = H, sums, resources
         self.ridge = LEAST_RIDGE * len(H)
         self._diagonal = np.maximum(H.diagonal(), LEAST_RIDGE * H.diagonal().max() or 1.0)
-        self._factor = np.empty(H.shape)
+        self._memory = np.empty(H.size)
 
-    def factorise(self, barrier: Array | float) -> None:
+    def factorise(self, barrier: Array) -> None:
+        low, high = FLOAT32_RANGE
+        rough = (barrier > np.maximum(FLOAT32_BARRIER * self._diagonal, low)) & (barrier < high)
+        self._factor = self._memory.view(np.float32 if rough.all() else float)[: self.H.size].reshape(self.H.shape)
         while not cholesky(self.H, barrier + self.ridge * self._diagonal, self._factor, self.resources):
             self.ridge *= RIDGE_GROWTH
             if self.ridge > 1 or self.resources.seconds_left <= 0:
@@ -45,7 +50,8 @@ class Newton:
         return step - levels @ self._towards_sums, levels
 
     def _inverse(self, vector: Array) -> Array:
-        return blas.dtrsv(self._factor.T, blas.dtrsv(self._factor.T, vector, trans=1))
+        solve, upper = get_blas_funcs("trsv", [self._factor]), self._factor.T
+        return solve(upper, solve(upper, vector, trans=1)).astype(float)
 
 
 def cholesky(H: Array, extra: Array, L: Array, resources: Resources) -> bool:
@@ -65,13 +71,13 @@ def cholesky(H: Array, extra: Array, L: Array, resources: Resources) -> bool:
             return False
         L[first:last, first:last] = corner
         if last < size:
-            L[last:, first:last] = blas.dtrsm(1.0, corner.T, L[last:, first:last].T, trans_a=1).T
+            L[last:, first:last] = get_blas_funcs("trsm", [L])(1.0, corner.T, L[last:, first:last].T, trans_a=1).T
     return True
 
 
 def _in_place(matrix: Array, extra: Array) -> bool:
     matrix.ravel()[:: len(matrix) + 1] += extra
-    return lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)[1] == 0
+    return get_lapack_funcs("potrf", [matrix])(matrix.T, overwrite_a=True, clean=False)[1] == 0
 
 
 def _eliminate(H: Array, L: Array, first: int, last: int, resources: Resources) -> None:

@@ -22,15 +22,18 @@ from rhulsv.solvers.unchunked import unchunked
 DECOMPOSERS: dict[str, Decomposer] = {"auto": nested, "none": unchunked, "sporty": sporty, "posh": posh}
 OPTIMIZERS: dict[str, Optimizer] = {"smo": smo, "cvxopt": cvxopt_qp, "loqo": loqo, "bottou": bottou}
 NEED_CONVEXITY = ("cvxopt", "loqo")
+BLOCK_TOLERANCE = 0.5  # of the whole problem's, so that a solved block leaves room for the variables outside it
 
 
 def decomposer(parameters: Parameters) -> Decomposer:
+    share = 1 if parameters.chunking == "auto" else BLOCK_TOLERANCE
+
     def rounds(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
         check(iterate.size, iterate.gram, parameters)
         if parameters.optimizer != "smo" and iterate.gram.dtype is np.float32:
             # These take long steps in flat directions, where float32's rounding is all the curvature there is.
             iterate.gram = iterate.gram.in_float64()
-        yield from DECOMPOSERS[parameters.chunking](iterate, tolerance, search)
+        yield from DECOMPOSERS[parameters.chunking](iterate, share * tolerance, search)
         # Posh and sporty chunking have stalled. That is no proof of an optimum, so the search goes on.
         yield from nested(iterate, tolerance, search)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from rhulsv.solvers.chunking import SUBPROBLEM_TOLERANCE
 from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Search, everything
 
@@ -10,4 +9,4 @@ from rhulsv.solvers.search import Search, everything
 def unchunked(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
     """One round is usually enough. There are more if the optimizer pauses, or if rounding left something to mend."""
     while True:
-        yield search.optimise(iterate, everything(iterate), SUBPROBLEM_TOLERANCE * tolerance)
+        yield search.optimise(iterate, everything(iterate), tolerance)
