@@ -11,22 +11,26 @@ from dataclasses import replace
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.box import Box, group_rows, project
+from rhulsv.solvers.box import Box, along_sums, group_rows, project
 from rhulsv.solvers.qp import Block
+from rhulsv.solvers.thinning import thinned
 
 MOST_FACES = 200  # after which the caller can see whether the data are inseparable, or the search has stalled
 STEPS_PER_VARIABLE = 5  # on one face. Without rounding, one would do
 REDUCTION = 0.1  # of the violation, on one face
-BACKTRACK = 4
-TRIES = 2
+BACKTRACK = 4  # times shorter
+TRIES = 2  # shorter steps, once the face has gained something
+FIRST_TRIES = 30
 
 
 def bottou(block: Block, tolerance: float) -> Array:
-    box = Box.of(block)
+    box = Box.of(block, tolerance)
     x, residual = box.start.copy(), box.residual
     for _ in range(MOST_FACES):
         violation = box.violation(x, residual)
-        if violation <= tolerance or box.resources.seconds_left <= 0:
+        if violation <= tolerance:
+            return thinned(box, x, tolerance)
+        if box.resources.seconds_left <= 0:
             break
         moving = _moving(box, x, residual)
         face = replace(
@@ -52,15 +56,10 @@ def _moving(box: Box, x: Array, residual: Array) -> Array:
     far = 4 * np.abs(residual).max()
     cone = replace(c, lower=np.where(x > c.lower, -far, 0), upper=np.where(x < c.upper, far, 0))
     steepest = project(residual, cone, np.zeros(len(x)))
-    among_free = _along_sums(residual[free], group_rows(c.take(free)))
+    among_free = along_sums(residual[free], group_rows(c.take(free)))
     if among_free @ among_free > steepest[~free] @ steepest[~free]:
         return np.flatnonzero(free)
     return np.flatnonzero(free | (steepest != 0))
-
-
-def _along_sums(vector: Array, sums: Array) -> Array:
-    """The part of a vector that changes no group's sum."""
-    return vector - (sums @ vector / sums.sum(axis=1)) @ sums
 
 
 def _descend(face: Box, goal: float) -> Array:
@@ -69,7 +68,7 @@ def _descend(face: Box, goal: float) -> Array:
         x, gain = _projected(face, point)
         if gain <= most:
             # Some shorter step from the last point is better than none, unless rounding has the last word.
-            for _ in range(TRIES if most else 30):
+            for _ in range(TRIES if most else FIRST_TRIES):
                 point = before + (point - before) / BACKTRACK
                 x, gain = _projected(face, point)
                 if gain > most:
@@ -88,7 +87,7 @@ def _path(face: Box, goal: float) -> Iterator[tuple[Array, Array]]:
     """Conjugate gradients without bounds. Yields stretches of doubling length, by their first and last points."""
     c, sums = face.constraints, face.sums
     before = x = face.start
-    direction = gradient = _along_sums(face.residual, sums)
+    direction = gradient = along_sums(face.residual, sums)
     length, widest = gradient @ gradient, (c.upper - c.lower).max()
     last = STEPS_PER_VARIABLE * len(x)
     for step in range(1, last + 1):
@@ -99,7 +98,7 @@ def _path(face: Box, goal: float) -> Iterator[tuple[Array, Array]]:
         across = widest / np.abs(direction).max()
         bends = direction @ change > length / across
         stride = length / (direction @ change) if bends else across
-        x, gradient = x + stride * direction, _along_sums(gradient - stride * change, sums)
+        x, gradient = x + stride * direction, along_sums(gradient - stride * change, sums)
         ended = not bends or step == last or np.abs(gradient).max() <= goal or face.resources.seconds_left <= 0
         if ended or step.bit_count() == 1:
             yield before, x

@@ -1,7 +1,7 @@
 """A block as the optimizers that move many variables at once see it: in float64, and in a finite box."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from rhulsv.solvers.certificate import violation
 from rhulsv.solvers.qp import Block, Constraints
 
 MOST_GROWTH = 1e7  # of an unbounded alpha in one block. Data that cannot be separated would take it to infinity
+LEAST_SPAN = 1000  # tolerances. However narrow the box, a move across it counts as changing a residual by this much
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -22,17 +23,18 @@ class Box:
     """At the start."""
     constraints: Constraints
     curvature: Array
-    """The diagonal of H, kept above zero."""
+    """How much a variable's own residual changes with it: the diagonal of H, kept above zero."""
     resources: Resources
 
     @classmethod
-    def of(cls, block: Block) -> "Box":
+    def of(cls, block: Block, tolerance: float) -> "Box":
         H, c = block.H.astype(float, copy=False), block.constraints
         curvature = np.abs(H.diagonal())
         curvature = np.maximum(curvature, EPSILON * curvature.max() or 1.0)
         reach = MOST_GROWTH * max(np.abs(block.x).max(), np.abs(block.residual).max() / np.median(curvature))
         lower, upper = np.where(np.isinf(c.lower), -reach, c.lower), np.where(np.isinf(c.upper), reach, c.upper)
         finite = Constraints(lower=lower, upper=upper, equalities=c.equalities, groups=c.groups)
+        curvature = np.maximum(curvature, LEAST_SPAN * tolerance / (upper - lower))
         return cls(H, block.x, block.residual, finite, curvature, block.resources)
 
     @property
@@ -49,12 +51,33 @@ class Box:
     def violation(self, x: Array, residual: Array) -> float:
         return violation(self.constraints, x, residual)
 
+    def is_solved(self, x: Array, residual: Array, tolerance: float) -> bool:
+        return self.violation(x, residual) <= tolerance and self.gain(x, residual) >= 0
+
+    def free(self, x: Array) -> Array:
+        """The positions of the variables strictly between their bounds."""
+        return np.flatnonzero((x > self.constraints.lower) & (x < self.constraints.upper))
+
+    def feasible(self, x: Array) -> Array:
+        """Restore the groups' sums, with the free variables alone if they have the room."""
+        c, free = self.constraints, self.free(x)
+        lower, upper = x.copy(), x.copy()
+        lower[free], upper[free] = c.lower[free], c.upper[free]
+        x = project(x, replace(c, lower=lower, upper=upper), self.start)
+        rounding = 8 * EPSILON * (np.abs(x).sum() + np.abs(self.start).sum())
+        return x if (np.abs(self.sums @ (x - self.start)) <= rounding).all() else project(x, c, self.start)
+
 
 def group_rows(constraints: Constraints) -> Array:
     rows = np.zeros((constraints.equalities, len(constraints.lower)))
     for row, group in zip(rows, constraints.members(), strict=False):
         row[group] = 1
     return rows[rows.any(axis=1)]
+
+
+def along_sums(vector: Array, sums: Array) -> Array:
+    """The part of a vector that changes no group's sum."""
+    return vector - (sums @ vector / sums.sum(axis=1)) @ sums
 
 
 def project(point: Array, constraints: Constraints, like: Array) -> Array:

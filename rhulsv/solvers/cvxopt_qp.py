@@ -15,7 +15,7 @@ MOST_ITERATIONS = 60
 
 
 def cvxopt_qp(block: Block, tolerance: float) -> Array:
-    box = Box.of(block)
+    box = Box.of(block, tolerance)
     return snapped(box, Programme(box).approach, tolerance)
 
 

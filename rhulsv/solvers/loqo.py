@@ -35,7 +35,7 @@ class Direction(NamedTuple):
 
 
 def loqo(block: Block, tolerance: float) -> Array:
-    box = Box.of(block)
+    box = Box.of(block, tolerance)
     return snapped(box, CentralPath(box).approach, tolerance)
 
 
