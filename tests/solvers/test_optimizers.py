@@ -67,7 +67,9 @@ def test_one_call_solves_a_block(optimizer, matrix, equalities):
 def test_free_alphas_are_no_more_than_the_rank_allows(optimizer):
     X, y = blobs(120, spread=30)  # so mixed that almost every example could be free
     constraints = Constraints(lower=np.minimum(y, 0), upper=np.maximum(y, 0), equalities=1)
-    block = Block(np.tile(X[:3] @ X[:3].T / 1e3, (40, 40)), 0 * y, y + (y > 0) * np.arange(120) % 3, constraints, Resources())
+    block = Block(
+        np.tile(X[:3] @ X[:3].T / 1e3, (40, 40)), 0 * y, y + (y > 0) * np.arange(120) % 3, constraints, Resources()
+    )
     x, violation = outcome(block, optimizer)
     assert violation <= TOLERANCE
     assert np.count_nonzero((x != 0) & (abs(x) != 1)) <= 4
@@ -86,6 +88,7 @@ def test_loqo_never_makes_an_indefinite_block_worse():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@serial_blas()
 def test_the_factor_by_panels_is_numpys(dtype):
     X = blobs(cholesky.WHOLE + 101)[0]
     H, extra = kernel_matrix(X, X), np.linspace(1, 2, len(X))
