@@ -32,7 +32,7 @@ class Gram:
         self.size = len(self.rows)
         self._parent: tuple[Gram, Array] | None = None
         self._store: Array = np.empty((0, self.size), dtype)
-        self._stored = 0
+        self._stored, self._whole = 0, False
 
     @property
     def accuracy(self) -> Accuracy:
@@ -48,15 +48,20 @@ class Gram:
     def in_float64(self) -> "Gram":
         return Gram(self.source, np.float64, self.resources, self.memory, self.rows)
 
-    def block(self, columns: Array | None = None) -> Array:
-        """K[columns, :], or all of K, as a new array in this operator's precision."""
-        columns = np.arange(self.size) if columns is None else columns
-        values: Array = np.empty((len(columns), self.size), self.dtype)
-        self._evaluate(columns, np.empty((len(columns), 0)), np.arange(len(columns)), values)
+    def block(self) -> Array:
+        """All of K, in this operator's precision."""
+        if self._whole:
+            return self._store
+        values: Array = np.empty((self.size, self.size), self.dtype)
+        self._evaluate(np.arange(self.size), np.empty((self.size, 0)), np.arange(self.size), values)
         return values
 
     def expand(self, columns: Array, coefficients: Array) -> Array:
         """K[:, columns] @ coefficients in float64, for distinct columns."""
+        if self._whole:
+            sums = np.zeros((1, self.size))
+            self._add(self._store, columns, coefficients[:, None], sums)
+            return sums[0]
         slots = self._admit(columns)
         sums = self._evaluate(columns, coefficients[:, None], slots, self._store)
         self._slots[columns[slots >= 0]] = slots[slots >= 0]
@@ -69,10 +74,15 @@ class Gram:
         self.source.sweep(packed, self.rows[columns], coefficients[:, None], sums, no_slots, no_store, self.resources)
         return sums[0]
 
+    def hold(self) -> None:
+        """Cache the whole matrix, if it fits."""
+        if not self._whole and self._capacity == self.size:
+            self._store, self._slots, self._stored, self._whole = self.block(), np.arange(self.size), self.size, True
+
     def fill(self) -> None:
-        """Cache the whole matrix, if it fits and if the operators taken from this one would gain by that."""
-        if self.source.cost > GATHER_COST and self._capacity == self.size and not self._stored:
-            self._store, self._slots, self._stored = self.block(), np.arange(self.size), self.size
+        """Hold the matrix if the operators taken from this one would gain by that."""
+        if self.source.cost > GATHER_COST:
+            self.hold()
 
     def inherit(self, old: "Gram", origin: Array) -> None:
         """Begin the cache with that of the same kernel on other examples. `origin` is each example's position there,

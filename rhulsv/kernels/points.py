@@ -9,9 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse
+from rhulsv.compiling import compiler
 from rhulsv.kernels.kernel import Kernel, centre, moved, some_rows, squared_norms
 from rhulsv.kernels.strips import STRIP
 
@@ -30,7 +30,7 @@ NEAR_COST, FAR_COST = 0.0085, 0.03  # for each listed entry, while a panel fits 
 NEAR_ATTRIBUTES = 64
 ATTRIBUTE_COST = 0.05
 
-compiled = njit(cache=True, nogil=True, fastmath=True)
+compiled = compiler(fastmath=True)
 
 
 class Lists(NamedTuple):

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from rhulsv.arrays import Array
+from rhulsv.compiling import compiler
 from rhulsv.kernels import strips, vectorised
 from rhulsv.kernels.points import ALIGNMENT
 from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
@@ -20,7 +20,7 @@ from rhulsv.parameters.kernels import KernelType
 SHALLOW_TILE = 64  # columns summed in their own precision before the sum goes into float64
 DEEP_TILE = 384  # BLAS needs more to reach its speed
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+compiled = compiler(fastmath={"contract"})
 
 
 @inlined

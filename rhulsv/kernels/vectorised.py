@@ -13,7 +13,7 @@ from rhulsv.parameters import elementary
 
 LOG2_E = 1 / math.log(2)
 LN2_HIGH, LN2_LOW = 0.693359375, -2.1219444005469057e-4  # the first has few bits, so its multiples are exact
-EXP_TERMS = {types.float32: 7, types.float64: 13}  # Taylor terms that reach each precision on [-ln 2 / 2, ln 2 / 2]
+EXP_TERMS = {types.float32: 8, types.float64: 13}  # Taylor terms that reach each precision on [-ln 2 / 2, ln 2 / 2]
 EXP_FLOOR = {types.float32: -60.0, types.float64: -600.0}  # leaves room above the denormal numbers, which are slow
 TANH_SATURATES = 20
 COS_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in reversed(range(15)))

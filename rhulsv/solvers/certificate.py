@@ -9,6 +9,7 @@ from rhulsv.arrays import Array
 from rhulsv.solvers.qp import QP, Constraints, Iterate
 
 THINNEST_MARGIN = 1e-6  # of the examples' length in feature space; a thinner one is lost in float64 rounding
+OBJECTIVE_ROUNDING = 3e-4  # of the tolerance, relative to the objective
 TRUSTED_ROUNDING = 0.4  # of the tolerance, in one residual. A violation is the difference of two
 
 
@@ -88,14 +89,21 @@ def verify(iterate: Iterate, tolerance: float) -> float:
     """
     c, x, residual, rounding = iterate.constraints, iterate.x, iterate.residual, iterate.rounding
     trusted = max(TRUSTED_ROUNDING * tolerance, iterate.rounding_in_float64)
+    errors = []
     while (unsure := rounding > trusted).any():
         for group, (highest, lowest) in zip(c.members(), extremes(c, x, residual), strict=True):
-            may_be_higher = (x < c.upper) & (residual + rounding > max(highest, lowest))
-            may_be_lower = (x > c.lower) & (residual - rounding < min(highest, lowest))
+            may_be_higher = (x < c.upper) & (residual + rounding >= highest)
+            may_be_lower = (x > c.lower) & (residual - rounding <= lowest)
             unsure[group] &= (may_be_higher | may_be_lower)[group]
         if not unsure.any():
             break
-        iterate.refresh(np.flatnonzero(unsure))
+        errors.append(iterate.refresh(np.flatnonzero(unsure)))
+    if errors and len(rest := np.flatnonzero((rounding > trusted) & (x != 0))):
+        # The residuals of the other support vectors cannot violate, but they are part of the objective.
+        seen = np.concatenate(errors)
+        likely = abs(seen.mean() * x[rest].sum()) + seen.std() * np.linalg.norm(x[rest])
+        if likely > OBJECTIVE_ROUNDING * tolerance * abs(iterate.objective):
+            iterate.refresh(rest)
     return violation(c, x, residual)
 
 

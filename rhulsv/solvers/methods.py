@@ -44,6 +44,12 @@ def optimizer(parameters: Parameters) -> Optimizer:
     return OPTIMIZERS[parameters.optimizer]
 
 
+def rescuer(parameters: Parameters, gram: Gram) -> Optimizer | None:
+    """What takes over when SMO crawls. The RHUL chunking methods keep to the optimizer that was asked for."""
+    fast_path = parameters.optimizer == "smo" and parameters.chunking == "auto"
+    return loqo if fast_path and gram.source.kernel.definite else None
+
+
 def check(variables: int, gram: Gram, parameters: Parameters) -> None:
     """Refuse, before any work, a QP that the chosen methods cannot solve."""
     kernel = gram.source.kernel

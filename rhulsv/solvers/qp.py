@@ -85,7 +85,7 @@ class Block:
     """A sub-problem small enough to hold: minimise d'Hd / 2 - residual'd over steps d that keep x + d feasible."""
 
     H: Array
-    """In float32 or float64, and the optimizer's to overwrite."""
+    """In float32 or float64. It may be the cache itself, so it must not be changed."""
     x: Array
     residual: Array
     constraints: Constraints
@@ -104,7 +104,8 @@ class Iterate:
     @classmethod
     def at(cls, qp: QP, gram: Gram, x: Array) -> "Iterate":
         iterate = cls(qp, gram, np.zeros(len(x)), qp.targets.astype(float))
-        iterate.move(np.arange(len(x)), x)
+        if x.any():
+            iterate.move(np.arange(len(x)), x)
         return iterate
 
     @property
@@ -121,8 +122,8 @@ class Iterate:
         qp, H = self.qp, self.gram.block()
         if qp.examples is not None:
             H = H[qp.examples].take(qp.examples, axis=1)
-        if qp.offset:
-            H += qp.offset
+        if qp.offset or qp.diagonal is not None:
+            H = H + qp.offset
         if qp.diagonal is not None:
             H.ravel()[:: self.size + 1] += qp.diagonal
         return Block(H, self.x, self.residual, self.constraints, self.gram.resources)
@@ -142,9 +143,9 @@ class Iterate:
         self.residual -= change
         return gain
 
-    def refresh(self, subset: Array) -> None:
-        """Compute some residuals afresh, in float64."""
-        qp = self.qp
+    def refresh(self, subset: Array) -> Array:
+        """Compute some residuals afresh, in float64, and return how far off they were."""
+        qp, before = self.qp, self.residual[subset]
         coefficients = qp.by_example(self.x, self.gram.size)
         support = np.flatnonzero(coefficients != 0)
         self.residual[subset] = (qp.targets - qp.beside_kernel(self.x))[subset]
@@ -152,6 +153,7 @@ class Iterate:
             examples, places = np.unique(qp.by_variable(np.arange(self.gram.size))[subset], return_inverse=True)
             self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients[support])[places]
         self.rounding[subset] = self.rounding_in_float64
+        return before - self.residual[subset]
 
     @property
     def rounding_in_float64(self) -> float:

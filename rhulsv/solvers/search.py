@@ -1,5 +1,6 @@
-"""What every decomposer is given, and the rounds that it works in."""
+"""What every decomposer is given, and the signs that a search is getting nowhere."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,6 +12,12 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
 from rhulsv.solvers.certificate import violation
 from rhulsv.solvers.qp import Block, Iterate
+
+PATIENCE = 30  # rounds without a new least violation or a real gain
+REAL_GAIN = 1e-9  # of the objective, or of the largest gain
+# SMO crawls where the kernel matrix is nearly singular and C is large. Once its unfinished blocks in a row have cost
+# about what the interior point method would, which is this many and one more for so many variables, that takes over.
+UNFINISHED, VARIABLES_PER_UNFINISHED = 2, 200
 
 Optimizer: TypeAlias = Callable[[Block, float], Array]
 """Returns a feasible x that is no worse than the block's, with a violation within the tolerance if it gets there soon.
@@ -24,23 +31,56 @@ class Search:
     resources: Resources
     most_blocks: int | None = None
     """A limit on the work that, unlike one on the time, ends every run at the same point."""
+    rescuer: Optimizer | None = None
+    """Finishes the optimizer's blocks once that is crawling. It needs float64."""
     blocks: int = 0
     """Sub-problems solved so far."""
+    unfinished: int = 0
+    crawling: bool = False
 
     @property
     def exhausted(self) -> bool:
         return self.resources.seconds_left <= 0 or (self.most_blocks is not None and self.blocks >= self.most_blocks)
 
+    def interrupted(self, iterate: Iterate) -> bool:
+        """Whether to stop, for good or to go on in float64."""
+        return self.exhausted or (self.crawling and iterate.gram.dtype is np.float32)
+
     def optimise(self, iterate: Iterate, subset: Array, tolerance: float) -> float:
         """Solve for some variables with the rest frozen, and return the gain in the objective."""
         self.blocks += 1
-        part = iterate if len(subset) == iterate.size else iterate.restrict(subset)
-        return iterate.move(subset, self.optimizer(part.block(), tolerance))
+        if len(subset) == iterate.size:
+            iterate.gram.hold()
+        block = (iterate if len(subset) == iterate.size else iterate.restrict(subset)).block()
+        rescuing = self.rescuer if self.crawling and block.H.dtype == float else None
+        x = (rescuing or self.optimizer)(block, tolerance)
+        gain = iterate.move(subset, x)
+        if self.rescuer and not self.crawling:
+            finished = violation(block.constraints, x, iterate.residual[subset]) <= 2 * tolerance
+            self.unfinished = 0 if finished else self.unfinished + 1
+            self.crawling = self.unfinished > UNFINISHED + len(subset) / VARIABLES_PER_UNFINISHED
+        return gain
 
 
 Decomposer: TypeAlias = Callable[[Iterate, float, Search], Iterator[float]]
 """Given a tolerance, improves the iterate by a round each time it is asked, and yields the gain in the objective.
 The caller decides when to stop."""
+
+
+@dataclass
+class Patience:
+    least_violation: float = math.inf
+    largest_gain: float = 0.0
+    idle: int = 0
+
+    def runs_out(self, iterate: Iterate, gain: float, violation: float) -> bool:
+        """Take note of a round."""
+        self.largest_gain = max(self.largest_gain, gain)
+        if violation < self.least_violation:
+            self.least_violation, self.idle = violation, 0
+        else:
+            self.idle = 0 if gain > REAL_GAIN * max(abs(iterate.objective), self.largest_gain) else self.idle + 1
+        return self.idle > PATIENCE
 
 
 def current_violation(iterate: Iterate) -> float:

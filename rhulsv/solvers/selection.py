@@ -3,12 +3,25 @@
 import numpy as np
 
 from rhulsv.arrays import Array
+from rhulsv.solvers.certificate import levels
 from rhulsv.solvers.qp import Iterate
 
 
 def free(iterate: Iterate) -> Array:
     """A mask of the variables strictly between their bounds."""
     return (iterate.x > iterate.constraints.lower) & (iterate.x < iterate.constraints.upper)
+
+
+def trespass(iterate: Iterate, settled: Array | None = None) -> Array:
+    """How far each variable's example is on the wrong side of the margin. It is negative on the right side.
+
+    The margin is placed by the `settled` variables, if some have just been solved for, or else by all.
+    """
+    c, x, pull = iterate.constraints, iterate.x, iterate.residual.copy()
+    placed = levels(c, x, pull) if settled is None else levels(c.take(settled), x[settled], pull[settled])
+    for group, level in zip(c.members(), placed, strict=False):
+        pull[group] -= level
+    return np.maximum(np.where(x < c.upper, pull, -np.inf), np.where(x > c.lower, -pull, -np.inf))
 
 
 def most_violating(iterate: Iterate, count: int, among: Array | bool = True) -> Array:

@@ -9,14 +9,15 @@ import numpy as np
 from numba import njit
 
 from rhulsv.arrays import Array
+from rhulsv.compiling import compiler
 from rhulsv.solvers.qp import Block
 
-STEPS_PER_VARIABLE = 20
+STEPS_PER_VARIABLE = 50
 MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which the caller can look at the clock
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
 FAR = np.float32(1e30)
 
-compiled = njit(cache=True, nogil=True, fastmath={"contract", "nsz", "nnan", "arcp"}, error_model="numpy")
+compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
 
 
 def smo(block: Block, tolerance: float) -> Array:

@@ -12,12 +12,10 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers import certificate, methods
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.qp import QP, Iterate
-from rhulsv.solvers.search import Search, current_violation
+from rhulsv.solvers.search import Patience, Search, current_violation
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refreshing mends that
 FLOAT32_ATTEMPTS = 4
-PATIENCE = 30  # rounds without a new least violation or a real gain
-REAL_GAIN = 1e-9  # of the objective
 
 
 @dataclass(frozen=True)
@@ -51,16 +49,21 @@ class Solution:
 
 def begin(qp: QP, gram: Gram, tolerance: float, x: Array | None = None) -> Iterate:
     """The iterate at a feasible x, or at the QP's own start, in float32 if that is accurate enough."""
-    if gram.dtype is np.float32:
-        c = qp.constraints
-        largest = max(c.upper.max(), -c.lower.min())
-        if qp.diagonal is not None:
-            largest = np.abs(qp.targets).max() / qp.diagonal.min()
-        if not largest * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance:
-            gram = gram.in_float64()
+    if not _precise_enough(qp, gram, tolerance):
+        gram = gram.in_float64()
     if not math.isfinite(gram.accuracy.largest):
         raise gram.source.kernel.overflow()
     return Iterate.at(qp, gram, qp.start if x is None else x)
+
+
+def _precise_enough(qp: QP, gram: Gram, tolerance: float) -> bool:
+    if gram.dtype is np.float64:
+        return True
+    if qp.diagonal is None:
+        largest = max(qp.constraints.upper.max(), -qp.constraints.lower.min())
+    else:
+        largest = np.abs(qp.targets).max() / qp.diagonal.min()
+    return largest * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance
 
 
 def solve(
@@ -71,19 +74,20 @@ def solve(
     most_blocks: int | None = None,
 ) -> Solution:
     """Move the iterate to the optimum. It can be changed and solved again afterwards."""
-    search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks)
-    attempts = 0
+    rescuer = methods.rescuer(parameters, iterate.gram)
+    search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks, rescuer)
+    # Float32 steps with float64 corrections reach any tolerance, unless the corrections stop shrinking.
+    attempts = FLOAT32_ATTEMPTS if _precise_enough(iterate.qp, iterate.gram, tolerance) else 0
     while True:
+        if attempts == 0 and iterate.gram.dtype is np.float32:
+            iterate.gram = iterate.gram.in_float64()
+            iterate.refresh(np.arange(iterate.size))
         ended = _descend(iterate, tolerance, search, progress)
         violation = certificate.verify(iterate, tolerance)
-        attempts += 1
-        if violation <= tolerance or ended in (Status.TIME_LIMIT, Status.INSEPARABLE):
+        attempts = 0 if ended == Status.STALLED else attempts - 1
+        given_up = attempts <= -FLOAT32_ATTEMPTS or (ended == Status.STALLED and iterate.gram.dtype is np.float64)
+        if violation <= tolerance or given_up or ended in (Status.TIME_LIMIT, Status.INSEPARABLE):
             break
-        if ended == Status.STALLED or attempts == FLOAT32_ATTEMPTS:
-            if iterate.gram.dtype is np.float64:
-                break
-            iterate.gram, attempts = iterate.gram.in_float64(), 0
-            iterate.refresh(np.arange(iterate.size))
     status = certificate.verdict(violation, iterate.rounding_in_float64, tolerance, ended == Status.TIME_LIMIT)
     if ended == Status.INSEPARABLE:
         status = ended
@@ -96,25 +100,25 @@ def _descend(
     iterate: Iterate, tolerance: float, search: Search, progress: Callable[[float], None] | None
 ) -> Status | None:
     """Run rounds until the residuals, as far as they are known, meet the tolerance; or return why they do not."""
-    first = violation = least = current_violation(iterate)
-    rounds, idle = methods.decomposer(search.parameters)(iterate, tolerance, search), 0
+    first = violation = current_violation(iterate)
+    rounds, patience = methods.decomposer(search.parameters)(iterate, tolerance, search), Patience()
     c = iterate.constraints
     unbounded = iterate.qp.diagonal is None and np.isinf(c.upper - c.lower).all()
     while violation > tolerance:
-        if search.exhausted:
-            return Status.TIME_LIMIT
+        if search.interrupted(iterate):
+            return Status.TIME_LIMIT if search.exhausted else Status.STALLED
         gain = next(rounds)
         if unbounded:
             if certificate.inseparable(iterate.qp.targets, iterate.x, iterate.residual, iterate.gram.accuracy.largest):
                 return Status.INSEPARABLE
             _rescale(iterate)
         violation = current_violation(iterate)
-        idle = 0 if violation < least or gain > REAL_GAIN * abs(iterate.objective) else idle + 1
-        least = min(least, violation)
-        if idle > PATIENCE or not violation > iterate.rounding_in_float64:
-            return Status.STALLED if violation > tolerance else None
-        if progress and least > tolerance:
-            progress(math.log(first / least) / math.log(first / tolerance))
+        if violation <= tolerance:
+            break
+        if patience.runs_out(iterate, gain, violation) or not violation > iterate.rounding_in_float64:
+            return Status.STALLED
+        if progress:
+            progress(max(math.log(first / patience.least_violation) / math.log(first / tolerance), 0))
     return None
 
 
