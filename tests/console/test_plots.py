@@ -14,7 +14,7 @@ from rhulsv.console.plots.search import plot_search
 from rhulsv.console.plots.space import Boundary
 from rhulsv.console.scoring import predict
 from rhulsv.data.dataset import Dataset
-from rhulsv.data.layout import Layout
+from rhulsv.data.layout import Column, Layout
 from rhulsv.errors import InputError
 from tests.reference import blobs, documents, waves
 
@@ -74,9 +74,8 @@ def test_the_boundary_margin_and_support_vectors_are_drawn_in_the_units_of_the_d
 def test_labels_and_column_names_stay_text(tmp_path):
     X, y = blobs(30, 2, 3)
     labels = np.array([r"$\frac$", "<b>&", "a\x07b"])[y]
-    rows = [f"{a},{b},{label}" for (a, b), label in zip(X, labels, strict=True)]
-    (tmp_path / "data.csv").write_text("\n".join(["$x^$,高さ,label", *rows]))
-    words = drawn(tmp_path / "plot.svg", rhulsv.read(tmp_path / "data.csv"))
+    layout = Layout(2, columns=(Column("$x^$", "number"), Column("高さ", "number")))
+    words = drawn(tmp_path / "plot.svg", replace(dataset(X, labels), layout=layout))
     assert [each for each in [r"$\frac$", "<b>&", r"a\x07b", "$x^$", "高さ"] if each not in words] == []
 
 
