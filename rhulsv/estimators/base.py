@@ -75,11 +75,12 @@ class Estimator(BaseEstimator):
             validate_data(self, X, reset=False, skip_check_array=True)
         return X
 
-    def _train(self, X: Matrix, y: Array | None, weights: Array, settings: dict[str, Any]) -> Machine:
+    def _train(self, X: Matrix, y: Array | None, weights: Array, settings: dict[str, Any], last: Any) -> Machine:
+        """`last` is the machine of the previous fit, or None."""
         extra = self.settings or {}
         if twice := sorted(settings.keys() & extra.keys()):
             raise InputError(f"{type(self).__name__} sets {twice[0]} from its own parameters. Take it out of settings.")
-        machine = train(X, y, weights, **settings, **extra)
+        machine = train(X, y, weights, start=last if self.warm_start else None, **settings, **extra)
         for note in machine.notes:
             warnings.warn(note, UserWarning if machine.status == "optimal" else ConvergenceWarning, stacklevel=2)
         if self.verbose:

@@ -57,7 +57,8 @@ class KernelEstimator(Estimator):
         }
 
     def _fit(self, X: Matrix, y: Any, weights: Array, settings: dict[str, Any]) -> None:
-        self.machine_ = self._train(X, y, weights, settings | {"machine": "novelty" if y is None else "regression"})
+        settings |= {"machine": "novelty" if y is None else "regression"}
+        self.machine_ = self._train(X, y, weights, settings, getattr(self, "machine_", None))
 
     def _describe(self, X: Matrix) -> None:
         machine = self.machine_
@@ -134,7 +135,9 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
 
     def _fit(self, X: Matrix, y: Any, weights: Array, settings: dict[str, Any]) -> None:
         classes, factors, weights = weighted_classes(self.class_weight, y, weights)
-        machine = self._train(X, y, weights, settings | class_settings(classes, factors))
+        machine = self._train(
+            X, y, weights, settings | class_settings(classes, factors), getattr(self, "machine_", None)
+        )
         self.machine_, self.classes_, self.class_weight_ = replace(machine, ties="first"), classes, factors
         slopes, intercepts = np.empty((2, 0)) if machine.calibration is None else machine.calibration.T
         self.probA_, self.probB_ = -slopes, intercepts

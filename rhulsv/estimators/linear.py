@@ -10,7 +10,6 @@ from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.data.matrix import as_matrix
 from rhulsv.errors import InputError
 from rhulsv.estimators.base import Estimator, class_settings, weighted_classes
-from rhulsv.machines.machine import Machine
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,7 +52,11 @@ class LinearEstimator(Estimator):
         X, y, weights = super()._training_data(X, y, sample_weight)
         return X if self._stretch == 1 else X.astype(float) / self._stretch, y, weights
 
-    def _describe(self, machines: list[Machine]) -> None:
+    def _fit(self, X: Matrix, row_weights: Array, tasks: list[tuple[Array, dict[str, Any]]]) -> None:
+        """Train a machine for each task's labels and settings, and join their functions."""
+        last = dict(enumerate(getattr(self, "_machines", [])))
+        machines = [self._train(X, y, row_weights, settings, last.get(k)) for k, (y, settings) in enumerate(tasks)]
+        self._machines = machines if self.warm_start else []
         weights, biases = zip(*(machine.hyperplanes() for machine in machines), strict=True)
         self.coef_ = np.vstack([dense(part) for part in weights]) / self._stretch
         self.intercept_ = np.concatenate(biases) if self.fit_intercept else 0.0
@@ -90,7 +93,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         if len(classes) > 2 and (factors != 1).any():  # LIBLINEAR weights a class only in that class's own function
             sides = np.array([False, True])
             tasks = [(y == c, class_settings(sides, np.array([1, f]))) for c, f in zip(classes, factors, strict=True)]
-        self._describe([self._train(X, labels, weights, settings | task) for labels, task in tasks])
+        self._fit(X, weights, [(labels, settings | task) for labels, task in tasks])
         self.classes_ = classes
         return self
 
@@ -118,7 +121,8 @@ class LinearSVR(RegressorMixin, LinearEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         settings = self._settings() | {"machine": "regression"}
-        self._describe([self._train(*self._training_data(X, y, sample_weight), settings)])
+        X, y, weights = self._training_data(X, y, sample_weight)
+        self._fit(X, weights, [(y, settings)])
         self.coef_ = self.coef_[0]
         return self
 

@@ -105,3 +105,14 @@ def test_ties_go_to_the_first_class_unless_they_are_broken():
 
 def test_a_linear_score_of_zero_goes_to_the_first_class():
     assert [fitted.predict(np.zeros((1, 4))) for fitted in both("LinearSVC", *TWO, fit_intercept=False)] == [-1, -1]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_are_close_although_the_folds_differ(classes):
+    X, y = blobs(600, classes=classes, seed=1)
+    ours, theirs = both("SVC", X, y, probability=True, random_state=0)
+    assert abs(ours.predict_proba(X) - theirs.predict_proba(X)).mean() < 0.01
+    assert ours.predict_log_proba(X) == pytest.approx(np.log(ours.predict_proba(X)))
+    assert ours.probA_ == pytest.approx(theirs.probA_, rel=0.2)
+    assert ours.probB_ == pytest.approx(theirs.probB_, abs=0.1)

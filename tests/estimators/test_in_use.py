@@ -1,3 +1,4 @@
+import copy
 import pickle
 import subprocess
 import sys
@@ -128,3 +129,15 @@ def test_without_scikit_learn_the_import_says_what_to_install():
         "pip install scikit-learn"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize("name", estimators.__all__)
+def test_a_warm_start_goes_on_from_the_last_fit_to_the_same_answer(name):
+    kind = getattr(estimators, name)
+    change = {"nu": 0.6} if hasattr(kind, "nu") else {"C": 2}
+    warm = kind(tol=1e-8, warm_start=True).fit(X[:100], y[:100]).set_params(**change).fit(X, y)
+    cold = kind(tol=1e-8, **change).fit(X, y)
+    method = "decision_function" if hasattr(cold, "decision_function") else "predict"
+    # With no time to train, the answer can only have come from the last fit.
+    for fitted in copy.deepcopy(warm), warm.set_params(tol=1e-5, time_limit=1e-9).fit(X, y):
+        assert getattr(fitted, method)(X) == pytest.approx(getattr(cold, method)(X), abs=1e-4)
