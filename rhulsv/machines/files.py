@@ -50,7 +50,9 @@ def write(path: str | PathLike[str], fields: dict[str, Any]) -> None:
         if isinstance(value, Scaling):
             return {key: plain(key, part) for key, part in vars(value).items()}
         if isinstance(value, Parameters):
-            return {key: "inf" if v == math.inf else v for key, v in vars(value).items() if key not in OF_THE_RUN}
+            return {key: plain(key, part) for key, part in vars(value).items() if key not in OF_THE_RUN}
+        if isinstance(value, float) and not math.isfinite(value):
+            return str(value)  # JSON has no such numbers
         return value.to_json() if isinstance(value, Layout) else value
 
     header = {"version": VERSION} | {name: plain(name, value) for name, value in fields.items()}
@@ -95,6 +97,7 @@ def _restored(header: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any
     fields["scaling"] = Scaling(**with_arrays(fields["scaling"]))
     fields["layout"] = fields["layout"] and Layout.from_json(fields["layout"])
     fields["notes"] = tuple(fields["notes"])
+    fields["violation"], fields["primal_objective"] = float(fields["violation"]), float(fields["primal_objective"])
     if isinstance(vectors := fields["support_vectors"], dict):
         from scipy.sparse import csr_array
 
@@ -119,6 +122,7 @@ def _checked(fields: dict[str, Any]) -> dict[str, Any]:
         "weights": (functions, width),
         "calibration": {"regression": (1,), "novelty": (MARKS,)}.get(p.machine, (functions, 2)),
     }
-    if counts.min() < 0 or any(fields[key] is not None and fields[key].shape != shapes[key] for key in shapes):
+    absent = [key for key in ("weights", "calibration") if fields[key] is None]
+    if counts.min() < 0 or any(fields[key].shape != shape for key, shape in shapes.items() if key not in absent):
         raise ValueError("sizes disagree")
     return fields

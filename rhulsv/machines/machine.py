@@ -8,16 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rhulsv.arrays import Array, Matrix, is_sparse, widened
+from rhulsv.arrays import Array, Matrix, is_sparse, sparse, widened
 from rhulsv.data.layout import Layout
-from rhulsv.data.matrix import as_matrix
+from rhulsv.data.matrix import as_matrix, row_norms
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.kernels.expansion import Expansion
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.machines import files, probabilities, voting
+from rhulsv.machines import files, libsvm, probabilities, voting
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
+
+IMPORTED = "imported"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -44,7 +46,7 @@ class Machine:
     each class but the vector's own, holding its coefficient in the function of that pair."""
     biases: Array
     status: str
-    """optimal, or why not: time_limit or stalled."""
+    """optimal, or why not: time_limit or stalled. A LIBSVM model is `imported`, and has NaN for what it omits."""
     violation: float
     objectives: Array
     """The maximised dual of each function."""
@@ -109,8 +111,10 @@ class Machine:
 
     def predictions(self, scores: Array) -> Array:
         """`predict`, from `scores`."""
+        if self.parameters.machine == "regression":
+            return scores[:, 0]
         if self.classes is None:
-            return scores[:, 0] if self.parameters.machine == "regression" else np.where(scores[:, 0] >= 0, 1, -1)
+            return np.where(scores[:, 0] > 0 if self.status == IMPORTED else scores[:, 0] >= 0, 1, -1)
         return self.classes[voting.winners(scores, len(self.classes), self.by_pairs, self.ties)]
 
     def probabilities(self, scores: Array) -> Array:
@@ -152,10 +156,20 @@ class Machine:
         return f"<Machine: {p.machine}, {p.kernel_type.name} kernel, {len(self.support)} SVs, {self.status}>"
 
     def scaled(self, X: Any) -> Matrix:
-        """New rows as the kernel sees them. Only sparse rows may differ in width from the training set."""
-        X = as_matrix(X)
-        if X.shape[1] != self.attributes and (not is_sparse(X) or self.parameters.kernel == "precomputed"):
+        """New rows as the kernel sees them.
+
+        Sparse rows may differ in width from the training set. So may any rows for a LIBSVM model, which has no width.
+        """
+        X, kernel = as_matrix(X), self.parameters.kernel_type
+        any_width = is_sparse(X) or self.status == IMPORTED
+        if self.parameters.kernel == "precomputed":
+            any_width = self.status == IMPORTED and X.shape[1] > self.attributes
+        if X.shape[1] != self.attributes and not any_width:
             raise InputError(f"The data have {X.shape[1]} attributes, but the machine takes {self.attributes}.")
+        if self.status == IMPORTED and (self.scaling.factor is not None or self.parameters.kernel == "precomputed"):
+            X = as_matrix(X[:, : self.attributes])  # svm-scale drops the attributes that its range file lacks
+        if X.shape[1] > self.attributes + 1 and kernel.formula and not kernel.by_attribute:
+            X = _merged_beyond(X, self.attributes)
         return self.scaling.apply(widened(X, self.attributes))
 
     @cached_property
@@ -202,6 +216,18 @@ class Machine:
         return sums[first, second - 1] + sums[second, first]
 
 
+def _merged_beyond(X: Matrix, width: int) -> Matrix:
+    """The columns past `width` as one of the same length, which keeps each dot product with, and distance to, a
+    support vector. Otherwise one stray index in the millions would widen them all."""
+    from scipy.sparse import hstack
+
+    return as_matrix(hstack([sparse(X[:, :width]), sparse(row_norms(X[:, width:])[:, None])]))
+
+
 def load(path: str | PathLike[str]) -> Machine:
-    """The machine that `Machine.save` wrote."""
+    """The machine that `Machine.save` wrote, or a LIBSVM model."""
+    if libsvm.is_model_file(path):
+        from rhulsv.machines.libsvm import reading
+
+        return reading.read(path)
     return files.read(path, Machine)

@@ -1,0 +1,205 @@
+"""A LIBSVM model as a Machine that keeps its class order and its tie rule."""
+
+import io
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix, dense, widened
+from rhulsv.data import libsvm
+from rhulsv.data.dataset import Dataset, count_of, join
+from rhulsv.data.decimals import number
+from rhulsv.data.layout import Layout
+from rhulsv.data.limits import MAX_ATTRIBUTES, MAX_CLASSES
+from rhulsv.data.scaling import Scaling
+from rhulsv.data.source import Source, opened
+from rhulsv.errors import InputError
+from rhulsv.machines.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, LARGEST_LABEL, RANGE_ENDING, SVM_TYPES
+from rhulsv.machines.libsvm.ranges import Ranges
+from rhulsv.machines.machine import IMPORTED, Machine
+from rhulsv.machines.probabilities import MARKS
+from rhulsv.parameters.schema import Parameters
+
+FIELDS = ("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label", "nr_sv")
+FIELDS_OF_PROBABILITY = ("probA", "probB", "prob_density_marks")
+WITHOUT_CLASSES = {"one_class": "novelty", "epsilon_svr": "regression", "nu_svr": "regression"}
+
+Lines = Iterator[tuple[int, str]]
+
+
+def read(path: str | PathLike[str], like: Layout | None = None) -> Machine:
+    """Attributes count from 0 if a support vector has index 0, else from 1; or as they do in `like`."""
+    with opened(path := os.fspath(path)) as source:
+        blocks = source.blocks()
+        lines = (line for first, block in blocks for line in enumerate(block.split("\n")[:-1], first))
+        machine = _machine(_Header.of(lines), lines, like)
+        source.file.seek(-2, os.SEEK_END)
+        if not source.file.read().strip(b"\0")[-1:].isspace():  # all that shows of a cut in the last number
+            raise _damaged("its last line has no end")
+    if os.path.exists(ranges := path + RANGE_ENDING):
+        note = f"This model takes scaled data. Scale it with `rhulsv svm-scale -r {ranges}`, or convert the model."
+        return replace(machine, notes=(note,))
+    return machine
+
+
+def with_ranges(machine: Machine, attributes: Ranges, targets: Ranges | None) -> Machine:
+    """A model that was trained on svm-scale's output, made to take and give the original units."""
+    assert machine.layout
+    if machine.parameters.kernel == "precomputed":
+        raise InputError("Precomputed kernel values cannot be scaled. Leave the range file out.")
+    first = machine.layout.index_base or 0
+    scaling = attributes.widened(machine.attributes + first).as_scaling(first)
+    width = max(machine.attributes, len(attributes.least) - first)
+    machine = replace(
+        machine,
+        parameters=replace(machine.parameters, scaling="local", scale_lower=scaling.lower, scale_upper=scaling.upper),
+        scaling=scaling,
+        attributes=width,
+        support_vectors=widened(machine.support_vectors, width),
+        layout=replace(machine.layout, width=width),
+        notes=(),
+    )
+    if targets is None:
+        return machine
+    if machine.parameters.machine != "regression":
+        raise InputError("The range file scales the labels, but this model is not a regression. Remove its y lines.")
+    unit = (targets.greatest[0] - targets.least[0]) / (targets.upper - targets.lower)
+    return replace(
+        machine,
+        coefficients=machine.coefficients * unit,
+        biases=targets.least + (machine.biases - targets.lower) * unit,
+        calibration=None if machine.calibration is None else machine.calibration * unit,
+    )
+
+
+@dataclass(frozen=True)
+class _Header:
+    fields: dict[str, tuple[int, list[str]]]
+    """Each one's line and words."""
+
+    @classmethod
+    def of(cls, lines: Lines) -> "_Header":
+        fields: dict[str, tuple[int, list[str]]] = {}
+        for line, text in lines:
+            name, *words = text.split() or [""]
+            if name == "SV":
+                return cls(fields)
+            if name and name not in FIELDS + FIELDS_OF_PROBABILITY:
+                raise _damaged(f"{name[:40]!r} is none of its fields", line)
+            fields[name] = line, words
+        raise _damaged("it ends before the line SV")
+
+    def choice(self, name: str, choices: tuple[str, ...]) -> str:
+        line, words = self._field(name)
+        if len(words) != 1 or words[0] not in choices:
+            raise InputError(f"{name} must be one of LIBSVM's: {', '.join(choices)}.", line=line)
+        return words[0]
+
+    def numbers(self, name: str, count: int) -> Array:
+        line, words = self._field(name)
+        return _numbers(words, count, name, line)
+
+    def whole(self, name: str, count: int, least: int, most: int) -> Array:
+        numbers = self.numbers(name, count)
+        if (numbers % 1 != 0).any() or numbers.min() < least or numbers.max() > most:
+            raise _damaged(f"{name} takes whole numbers from {least:,} to {most:,}", self.fields[name][0])
+        return numbers.astype(int)
+
+    def _field(self, name: str) -> tuple[int, list[str]]:
+        if name not in self.fields:
+            raise _damaged(f"it has no {name}")
+        return self.fields[name]
+
+
+def _machine(header: _Header, lines: Lines, like: Layout | None) -> Machine:
+    kind = WITHOUT_CLASSES.get(header.choice("svm_type", SVM_TYPES))
+    (total,) = header.whole("total_sv", 1, 0, LARGEST_LABEL)
+    classes, counts, functions, sign = None, np.array([total]), 1, 1
+    if kind is None:
+        (count,) = header.whole("nr_class", 1, 1, MAX_CLASSES)
+        classes = header.whole("label", count, -LARGEST_LABEL - 1, LARGEST_LABEL)
+        counts, functions, sign = header.whole("nr_sv", count, 0, total), count * (count - 1) // 2, -1
+        kind = "multiclass" if count > 2 else "pattern"
+    calibration = _calibration(header, kind, functions)
+    parameters = _parameters(header).changed(machine=kind, scaling="none", probability=calibration is not None)
+    coefficients, data = _vectors(lines, 1 if classes is None else len(classes) - 1, like)
+    if not len(coefficients) == total == counts.sum():
+        raise _damaged(f"it has {len(coefficients):,} support vectors, where total_sv or nr_sv says otherwise")
+    vectors, support = data.X, np.arange(total)
+    layout = replace(data.layout, width=vectors.shape[1])
+    if parameters.kernel == "precomputed":
+        support = _serial_numbers(vectors, layout) - 1
+        width = int(support.max(initial=0)) + 1
+        vectors, layout = support[:, None], Layout(width, "libsvm", 1, tuple(range(1, width + 1)))
+    return Machine(
+        parameters=parameters,
+        scaling=Scaling(),
+        attributes=layout.width,
+        classes=classes,
+        support=support,
+        support_vectors=vectors,
+        counts=counts,
+        coefficients=sign * coefficients,
+        biases=-sign * header.numbers("rho", functions),
+        status=IMPORTED,
+        violation=math.nan,
+        objectives=np.full(functions, math.nan),
+        primal_objective=math.nan,
+        iterations=np.zeros(functions, int),
+        layout=layout,
+        ties="first",
+        calibration=calibration,
+    )
+
+
+def _parameters(header: _Header) -> Parameters:
+    theirs = header.choice("kernel_type", tuple(KERNEL_TYPES.values()))
+    kernel = next(ours for ours, name in KERNEL_TYPES.items() if name == theirs)
+    values = {name: float(header.numbers(name, 1)[0]) for name in KERNEL_PARAMETERS.get(kernel, ())}
+    return Parameters().changed(kernel=kernel, **values)
+
+
+def _calibration(header: _Header, kind: str, functions: int) -> Array | None:
+    if not header.fields.keys() & FIELDS_OF_PROBABILITY:
+        return None
+    if kind == "novelty":
+        return header.numbers("prob_density_marks", MARKS)
+    if kind == "regression":
+        return header.numbers("probA", 1)
+    return np.column_stack([-header.numbers("probA", functions), header.numbers("probB", functions)])
+
+
+def _vectors(lines: Lines, columns: int, like: Layout | None) -> tuple[Array, Dataset]:
+    """Without its coefficients a line is a row of a data file, and is read as one under the same line number."""
+    coefficients, rows, last = [], io.BytesIO(), 1
+    for line, text in lines:
+        if words := text.split(maxsplit=columns):
+            coefficients.append(_numbers(words[:columns], columns, "a support vector", line))
+            rows.write(("\n" * (line - last) + "0 " + "".join(words[columns:])).encode())
+            last = line
+    if not coefficients:
+        nothing = np.zeros(0, int)
+        return np.zeros((0, columns)), Dataset(np.zeros((0, 0)), None, nothing, nothing, like or Layout(0, "libsvm", 1))
+    return np.array(coefficients), join(list(libsvm.chunks(Source("", rows, rows.tell()), like, False)))
+
+
+def _serial_numbers(vectors: Matrix, layout: Layout) -> Array:
+    serials = dense(widened(vectors, 1)[:, :1])[:, 0] * (layout.index_base == 0)
+    if (serials % 1 != 0).any() or (serials < 1).any() or (serials > MAX_ATTRIBUTES).any():
+        raise _damaged("a support vector of a precomputed kernel is not 0: and a serial number")
+    return serials.astype(int)
+
+
+def _numbers(words: list[str], count: int, name: str, line: int) -> Array:
+    numbers = np.array([number(word) for word in words])
+    if len(numbers) != count or np.isnan(numbers).any():
+        raise _damaged(f"{name} needs {count_of(count, 'finite number')}", line)
+    return numbers
+
+
+def _damaged(cause: str, line: int | None = None) -> InputError:
+    return InputError(f"This LIBSVM model is damaged or cut short: {cause}. Copy or train it again.", line=line)

@@ -1,0 +1,111 @@
+"""A Machine as a LIBSVM model. The model takes scaled rows; `ranges_of` tells svm-scale how to make them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from os import PathLike
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.labels import label_text
+from rhulsv.data.writing import stored_values
+from rhulsv.errors import InputError
+from rhulsv.machines import voting
+from rhulsv.machines.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, LARGEST_LABEL
+from rhulsv.machines.libsvm.ranges import Ranges
+from rhulsv.machines.machine import Machine
+from rhulsv.saving import replacing
+
+
+def write(path: str | PathLike[str], machine: Machine) -> None:
+    machine = _in_libsvm_terms(machine)
+    with replacing(path, "w") as file:
+        file.writelines(f"{line}\n" for line in chain(_header(machine), _vectors(machine)))
+
+
+def ranges_of(machine: Machine) -> Ranges:
+    if machine.parameters.kernel == "precomputed":
+        raise InputError("Precomputed kernel values are not scaled, so there is no range file. Leave it out.")
+    if _first_index(machine) == 0 and machine.scaling.shift is not None and machine.scaling.shift[0]:
+        raise _inexpressible(
+            "it scales an attribute with index 0, and svm-scale counts from 1",
+            "Number the attributes from 1, or set scaling = none,",
+        )
+    return Ranges.of(machine.scaling, machine.attributes, _first_index(machine))
+
+
+def fit_for_labels(labels: Array) -> bool:
+    """LIBSVM's classes are whole numbers of 32 bits. A model numbers any others from 1."""
+    return labels.dtype.kind in "iuf" and not (labels % 1).any() and bool((np.abs(labels) <= LARGEST_LABEL).all())
+
+
+def rhos(machine: Machine) -> Array:
+    return 0.0 - _sign(machine) * machine.biases
+
+
+def _in_libsvm_terms(machine: Machine) -> Machine:
+    """The same decision functions, with one of LIBSVM's kernels and nothing but support vectors."""
+    p = machine.parameters
+    if p.kernel == "simple_poly":
+        p = replace(p, kernel="poly", gamma=1.0, coef0=1.0)
+    if p.kernel not in KERNEL_TYPES:
+        raise _inexpressible(f"it has no {p.kernel_type.name} kernel", f"Choose one of {', '.join(KERNEL_TYPES)}")
+    if machine.classes is not None and not machine.by_pairs:
+        raise _inexpressible("it has no machines of one class against the rest", "Set multiclass_method = 1")
+    if machine.weights is None:
+        return replace(machine, parameters=p)
+    # Each function's weights become a support vector of its first class, with the coefficient 1.
+    first, second = voting.pairs(max(2, len(machine.counts)))
+    coefficients = np.eye(machine.coefficients.shape[1])[second - 1]
+    counts = np.bincount(first, minlength=len(machine.counts))
+    return replace(machine, support_vectors=machine.weights, coefficients=coefficients, counts=counts)
+
+
+def _header(machine: Machine) -> Iterator[str]:
+    p, classes, calibration = machine.parameters, machine.classes, machine.calibration
+    plain, with_nu = ("c_svc", "nu_svc") if classes is not None else ("epsilon_svr", "nu_svr")
+    yield f"svm_type {'one_class' if p.machine == 'novelty' else plain if p.nu is None else with_nu}"
+    yield f"kernel_type {KERNEL_TYPES[p.kernel]}"
+    yield from (_field(name, [getattr(p, name)]) for name in KERNEL_PARAMETERS.get(p.kernel, ()))
+    yield _field("nr_class", [2 if classes is None else len(classes)])
+    yield _field("total_sv", [len(machine.coefficients)])
+    yield _field("rho", rhos(machine))
+    if classes is not None:
+        yield _field("label", classes if fit_for_labels(classes) else range(1, len(classes) + 1))
+        if calibration is not None:
+            yield _field("probA", -calibration[:, 0])
+            yield _field("probB", calibration[:, 1])
+        yield _field("nr_sv", machine.counts)
+    elif calibration is not None:
+        yield _field("prob_density_marks" if p.machine == "novelty" else "probA", calibration)
+    yield "SV"
+
+
+def _vectors(machine: Machine) -> Iterator[str]:
+    vectors, first = machine.support_vectors, _first_index(machine)
+    if machine.parameters.kernel == "precomputed":
+        serials = (machine.layout and machine.layout.kernel_columns) or range(1, machine.attributes + 1)
+        vectors, first = np.array(serials)[vectors.astype(int)], 0
+    coefficients = _sign(machine) * machine.coefficients + 0.0  # adding zero turns -0 into 0
+    for row, (numbers, (columns, values)) in enumerate(zip(coefficients, stored_values(vectors), strict=True)):
+        if row == first == 0 and 0 not in columns:  # nothing else would show that attributes count from 0
+            columns, values = [0, *columns], [0.0, *values]
+        pairs = [f"{column + first}:{label_text(value)} " for column, value in zip(columns, values, strict=True)]
+        yield "".join([f"{each:.17g} " for each in numbers.tolist()] + pairs)
+
+
+def _field(name: str, numbers: Iterable[float]) -> str:
+    return " ".join([name, *(f"{each:.17g}" for each in numbers)])
+
+
+def _sign(machine: Machine) -> int:
+    return 1 if machine.classes is None else -1
+
+
+def _first_index(machine: Machine) -> int:
+    return 0 if machine.layout and machine.layout.index_base == 0 else 1
+
+
+def _inexpressible(cause: str, remedy: str) -> InputError:
+    return InputError(f"LIBSVM cannot express this machine: {cause}. {remedy} and train again.")

@@ -1,0 +1,132 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import rhulsv
+from rhulsv import InputError
+from rhulsv.machines import files
+from tests.reference import blobs, documents, kernel_matrix, waves
+
+KINDS = ("two", "pairs", "rest", "sparse", "regression", "novelty", "precomputed", "constant")
+
+
+def trained(kind, seed=0):
+    """A machine, and rows to try it on."""
+    X, y = blobs(60, classes=3, seed=seed)
+    X, y, settings = {
+        "two": (X * 100, y == 0, {"probability": True}),
+        "pairs": (X, np.array(["é", "=SUM(A1)", 'a,"b"'])[y], {"probability": True, "class_weight": {"é": 2}}),
+        "rest": (X.astype(np.float32), y + 2**40, {"multiclass_method": 0, "kernel": "poly", "scaling": "standard"}),
+        "sparse": (*documents(60, 500, seed=seed), {"C": np.inf}),
+        "regression": (*waves(60, seed=seed), {"probability": True, "kernel": "ard", "length_scales": (1, 2, 3)}),
+        "novelty": (X, None, {"machine": "novelty", "probability": True}),
+        "precomputed": (X @ X.T, y, {"kernel": "precomputed"}),
+        "constant": (*waves(60, seed=seed), {"epsilon": 100}),
+    }[kind]
+    return rhulsv.Problem(X, y, **settings).solve(), X
+
+
+def rewritten(path, **changes):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members[files.HEADER] = json.dumps(json.loads(members[files.HEADER]) | changes)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    machine, X = trained("pairs")
+    machine.save(path := tmp_path / "machine.sv")
+    return path, machine, X
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_reloaded_machine_is_the_same_to_the_last_digit(kind, seed, tmp_path):
+    machine, X = trained(kind, seed)
+    machine.save(first := tmp_path / "first.sv")
+    for copy in (rhulsv.load(first), pickle.loads(pickle.dumps(machine))):
+        assert np.array_equal(copy.scores(X), machine.scores(X))
+        assert np.array_equal(copy.predict(X), machine.predict(X))
+        assert copy.predict(X).dtype == machine.predict(X).dtype
+        assert np.array_equal(copy.calibration, machine.calibration)
+        assert copy.parameters == machine.parameters
+        copy.save(second := tmp_path / "second.sv")
+        assert second.read_bytes() == first.read_bytes()
+
+
+def test_a_file_cut_anywhere_is_refused(saved):
+    path, _, _ = saved
+    whole = path.read_bytes()
+    for length in [0, 1, len(whole) - 1, *np.random.default_rng(0).integers(len(whole), size=100)]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="cut short|not a machine file"):
+            rhulsv.load(path)
+
+
+def test_a_flipped_bit_is_refused_or_changes_nothing(saved):
+    path, machine, X = saved
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for place in rng.integers(len(whole), size=400):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        try:
+            copy = rhulsv.load(path)
+        except InputError:
+            refused += 1
+        else:  # a zip has fields that nothing reads, such as dates
+            assert np.array_equal(copy.predict_proba(X), machine.predict_proba(X))
+    assert refused > 300
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": files.VERSION + 1, "unheard_of": 1}, "later rhulsv"),
+        ({"attributes": 5}, "damaged"),
+        ({"biases": {"array": "support"}}, "damaged"),
+        ({"biases": None}, "damaged"),
+        ({"calibration": {"array": "biases"}}, "damaged"),
+        ({"parameters": {"kernel": "unheard of"}}, "damaged"),
+    ],
+)
+def test_a_header_that_does_not_fit_is_refused(saved, changes, message):
+    rewritten(saved[0], **changes)
+    with pytest.raises(InputError, match=message):
+        rhulsv.load(saved[0])
+
+
+def test_other_files_are_refused_by_name(tmp_path):
+    (tmp_path / "data.txt").write_text("1 1:0.5\n-1 2:1\n")
+    (tmp_path / "pickled").write_bytes(pickle.dumps({}))
+    np.savez(tmp_path / "data.npz", X=np.eye(2), y=[0, 1])
+    for name in ("data.txt", "pickled", "data.npz", "missing", "."):
+        with pytest.raises(InputError, match="not a machine file|Cannot read") as refusal:
+            rhulsv.load(tmp_path / name)
+        assert refusal.value.path == tmp_path / name
+
+
+def test_a_kernel_function_cannot_be_saved_and_the_earlier_file_survives(saved):
+    before = saved[0].read_bytes()
+    with pytest.raises(InputError, match="Python function"):
+        rhulsv.Problem(*blobs(20), kernel=lambda A, B: A @ B.T).solve().save(saved[0])
+    assert saved[0].read_bytes() == before
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_a_stray_index_in_the_millions_counts_as_in_libsvm_and_takes_no_memory(kernel):
+    X, y = blobs(60)
+    machine = rhulsv.Problem(X, y, kernel=kernel, gamma=0.5, scaling="none").solve()
+    rows = np.hstack([X, X[::-1, :2]])
+    near = csr_array(rows)
+    far = csr_array((near.data, np.where(near.indices > 3, near.indices * 3 * 10**6, near.indices), near.indptr))
+    K = kernel_matrix(rows, np.pad(machine.support_vectors, ((0, 0), (0, 2))), kernel, gamma=0.5, coef0=1)
+    assert machine.scores(far) == pytest.approx(K @ machine.coefficients + machine.biases)
+    assert machine.scaled(far).shape == (60, 5)
