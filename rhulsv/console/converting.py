@@ -1,0 +1,126 @@
+"""What convert does once its command line is understood."""
+
+import os
+from argparse import Namespace
+from dataclasses import replace
+
+import numpy as np
+
+from rhulsv.console.inputs import read_like, settled, what_was_read
+from rhulsv.console.options import load_parameters
+from rhulsv.console.outputs import Output, check_inputs, check_outputs, machine_output
+from rhulsv.console.terminal import DONE, note, show
+from rhulsv.data import writing as data_writing
+from rhulsv.data.dataset import Dataset, count_of
+from rhulsv.data.formats import ENDINGS, format_by_ending
+from rhulsv.data.labels import class_codes, label_text
+from rhulsv.data.layout import Layout
+from rhulsv.data.reading import read
+from rhulsv.errors import InputError
+from rhulsv.machines.files import is_machine_file
+from rhulsv.machines.libsvm import RANGE_ENDING, is_model_file, ranges, reading, writing
+from rhulsv.machines.machine import Machine, load
+
+FOR_DATA = ("to", "like", "set", "label", "format", "header", "sheet")
+
+
+def convert(options: Namespace) -> int:
+    if os.path.isfile(options.source) and is_machine_file(options.source):  # a pipe would lose its first bytes
+        written, notes = _export(options)
+    elif is_model_file(options.source):
+        written, notes = _import(options)
+    else:
+        written, notes = _rewrite(options)
+    if not options.quiet:
+        for each in notes:
+            note(each)
+        if os.path.isfile(options.target) and not options.target.startswith("/dev/"):  # else it may be our output
+            show([f"Wrote {written}."])
+    return DONE
+
+
+def _export(options: Namespace) -> tuple[str, list[str]]:
+    _refuse(options, FOR_DATA, "a machine")
+    machine, model = load(options.source), options.target
+    range_file = options.range or model + RANGE_ENDING
+    # One that an earlier machine left beside this model must not go on describing that machine.
+    with_ranges = machine.scaling.factor is not None or options.range or os.path.exists(range_file)
+    outputs = [Output(model, "a LIBSVM model", is_model_file), Output(range_file, "a range file", ranges.is_range_file)]
+    check_outputs(outputs if with_ranges else outputs[:1], [options.source], options.force)
+    attributes = writing.ranges_of(machine) if with_ranges else None
+    writing.write(model, machine)
+    notes = []
+    if machine.layout and machine.layout.columns:
+        notes.append(f"Encode tables for it with `rhulsv convert TABLE DATA.libsvm --like {options.source}`.")
+    if machine.classes is not None and not writing.fit_for_labels(machine.classes):
+        notes.append(_numbering(machine.classes.tolist()))
+    if len(machine.biases) > 1 and machine.ties == "margin":
+        notes.append("Where classes tie in votes, LIBSVM takes the first; this machine takes the larger margin.")
+    if attributes is None:
+        return f"the LIBSVM model {model}", notes
+    ranges.write(range_file, attributes)
+    notes.append(f"The model takes scaled data: `svm-scale -r {range_file} DATA`.")
+    return f"the LIBSVM model {model} and its range file {range_file}", notes
+
+
+def _import(options: Namespace) -> tuple[str, list[str]]:
+    _refuse(options, FOR_DATA, "a LIBSVM model")
+    beside = options.source + RANGE_ENDING
+    range_file = options.range or (beside if os.path.exists(beside) else None)
+    check_inputs(range_file)
+    check_outputs([machine_output(options.target)], [options.source, range_file], options.force)
+    machine, notes = reading.read(options.source), []
+    if range_file:
+        machine = reading.with_ranges(machine, *ranges.read(range_file))
+        notes.append(f"The machine scales by the ranges in {range_file}, so it takes data that are not scaled.")
+    machine.save(options.target)
+    return f"the machine {options.target}", notes
+
+
+def _rewrite(options: Namespace) -> tuple[str, list[str]]:
+    _refuse(options, ("range",), "data")
+    if not (format := options.to or format_by_ending(options.target)):
+        raise InputError(f"End the name with one of {', '.join(ENDINGS)}, or give --to FORMAT.", options.target)
+    output = Output(options.target, "the converted data", _never_replaced)
+    check_outputs([output], [options.source, options.like], options.force)
+    if options.like:
+        _refuse(options, ("set", "label"), "read --like a machine")
+        machine = load(options.like)
+        data = read_like(
+            options.source, options, machine.layout or Layout.plain(machine.attributes), machine.parameters
+        )
+        data = _with_class_numbers(data, machine) if format == "libsvm" else data
+    else:
+        parameters = load_parameters(None, options)
+        data = settled(lambda how, p: read(options.source, parameters=p, all_rows=True, **how), options, parameters)
+    notes = what_was_read(data) + data_writing.write(options.target, data, format)
+    return f"{count_of(data.X.shape[0], 'row')} to {options.target} as {format}", notes
+
+
+def _never_replaced(path: str) -> bool:
+    """Nothing tells a converted data file from the user's own."""
+    raise InputError("This exists already. Choose another name, or give --force to replace it.", path)
+
+
+def _with_class_numbers(data: Dataset, machine: Machine) -> Dataset:
+    """The classes as in the machine's LIBSVM model. Those that it never saw get the numbers after."""
+    if data.y is None or machine.classes is None or writing.fit_for_labels(machine.classes):
+        return data
+    labels = data.y[data.labelled]
+    codes, y = class_codes(labels, machine.classes), np.zeros(len(data.y), int)
+    unseen, places = np.unique(labels[codes < 0], return_inverse=True)
+    codes[codes < 0] = len(machine.classes) + places
+    y[data.labelled] = codes + 1
+    names = machine.classes.tolist() + unseen.tolist()
+    return replace(data, y=y, notes=[*data.notes, _numbering(names)])
+
+
+def _numbering(labels: list[object]) -> str:
+    pairs = (f"{number} is {label_text(label)}" for number, label in enumerate(labels, 1))
+    return f"Numbered the classes for LIBSVM: {', '.join(pairs)}."
+
+
+def _refuse(options: Namespace, names: tuple[str, ...], what: str) -> None:
+    for name in names:
+        if getattr(options, name) not in (None, []):
+            raise InputError(f"--{name} does not apply, since this is {what}. Leave it out.", options.source)

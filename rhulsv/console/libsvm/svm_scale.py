@@ -1,0 +1,34 @@
+"""svm-scale's command line."""
+
+from rhulsv.console.libsvm import number, parse, two_numbers
+from rhulsv.console.options import new_parser
+from rhulsv.console.outputs import check_inputs
+from rhulsv.errors import InputError
+
+DESCRIPTION = """Scale each attribute into a range as LIBSVM's svm-scale does, and print the scaled rows.
+
+Save the training set's ranges with -s, and scale every other file by them with -r."""
+EXAMPLES = """\
+  rhulsv svm-scale -s my.range train > train.scaled
+  rhulsv svm-scale -r my.range test > test.scaled"""
+
+
+def main(arguments: list[str]) -> int:
+    parser = new_parser("rhulsv svm-scale", DESCRIPTION, "--force", usage="DATA", examples=EXAMPLES)
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a data file in LIBSVM's format")
+    add("-l", dest="lower", type=number(), default=-1.0, help="what an attribute's least value becomes (-1)")
+    add("-u", dest="upper", type=number(), default=1.0, help="what its greatest value becomes (1)")
+    add("-y", dest="targets", type=two_numbers("-y 0 1"), metavar="LOWER UPPER", help="scale the labels too")
+    add("-s", dest="save", metavar="FILE", help="write the ranges to this file")
+    add("-r", dest="restore", metavar="FILE", help="take the ranges, and the bounds, from this file")
+    options = parse(parser, arguments, switches="h", pairs="y")
+    if options.save and options.restore:
+        raise InputError("-s saves the ranges of DATA and -r uses those of another file. Give one or the other.")
+    if options.lower >= options.upper or (options.targets and options.targets[0] >= options.targets[1]):
+        raise InputError("A lower bound must be below its upper bound. Check -l, -u and -y.")
+    check_inputs(options.data, options.restore)
+
+    from rhulsv.console.libsvm.scaling import scale_and_print
+
+    return scale_and_print(options)

@@ -1,0 +1,93 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rhulsv import Problem, load, read
+from tests.libsvm.conftest import needs_tools, tool, write_rows, write_task
+from tests.reference import blobs, waves
+
+
+def write_table(path, rows, seed):
+    X, y = blobs(60, 2, classes=3, spread=0.3)
+    colours, names = np.random.default_rng(seed).choice(["red", "blue"], 60), np.array(["wren", "owl", "tit"])[y]
+    lines = [f"{100 * X[k, 0]:.4f},{colours[k]},{X[k, 1]:.4f},{names[k]}\n" for k in rows]
+    Path(path).write_text("".join(["length,colour,mass,class\n", *lines]))
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv.gz", "dat", "npz", "parquet"])
+def test_data_come_back_the_same_from_each_format(rhulsv, ending):
+    write_task(0)
+    assert rhulsv(f"convert train there.{ending}").out.startswith("Wrote 120 rows")
+    assert rhulsv(f"convert there.{ending} back --to libsvm --quiet").out == ""
+    assert np.array_equal(read("back").X, read("train").X)
+    assert np.array_equal(read("back").y, read("train").y)
+
+
+@needs_tools
+@pytest.mark.parametrize("scaling", ["auto", "standard", "global", "none"])
+def test_libsvms_programs_run_an_exported_machine_on_raw_data(rhulsv, scaling):
+    X, y = waves(80, 4)
+    X = X * [100, 1, 0, 0] + [0, 5, 0, 30]
+    write_rows("data", X, y)
+    machine = Problem(X, y, scaling=scaling, gamma=0.001 if scaling == "none" else 0.5).solve()
+    machine.save("machine.sv")
+    Path("model.range").write_text("x\n0 1\n1 5 6\n")  # left by an earlier machine
+    assert rhulsv("convert machine.sv model").status == 0
+    Path("scaled").write_text(tool("svm-scale -r model.range data"))
+    tool("svm-predict scaled model out")
+    assert np.loadtxt("out") == pytest.approx(machine.predict(X), abs=1e-4)
+    assert "svm-scale" in load("model").notes[0]
+    rhulsv("convert model back.sv")
+    assert load("back.sv").predict(X) == pytest.approx(machine.predict(X), abs=1e-9)
+
+
+@needs_tools
+def test_an_imported_model_takes_in_its_range_file_targets_included(rhulsv):
+    X, y = waves(80, 4)
+    write_rows("data", X * [100, 1, 1, 0] + 3, 50 * y)
+    Path("scaled").write_text(tool("svm-scale -y 0 1 -s ranges data"))
+    tool("svm-train -s 3 -p 0.01 scaled model")
+    tool("svm-predict scaled model out")
+    rhulsv("convert model machine.sv --range ranges")
+    data = read("data")
+    expected = data.y.min() + np.ptp(data.y) * np.loadtxt("out")
+    assert load("machine.sv").predict(data.X) == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_table_is_encoded_and_numbered_as_the_exported_machine_expects(rhulsv):
+    write_table("train.csv", range(60), 0)
+    write_table("new.csv", [0, 3, 6, 2], 1)
+    rhulsv("sv train.csv train.csv --set C=10 --set gamma=1 --save machine.sv")
+    assert "1 is owl, 2 is tit, 3 is wren" in rhulsv("convert machine.sv model").err
+    rhulsv("convert new.csv new.libsvm --like machine.sv")
+    Path("scaled").write_text(rhulsv("svm-scale -r model.range new.libsvm").out)
+    rhulsv("svm-predict scaled model out")
+    machine = load("machine.sv")
+    expected = machine.predict(read("new.csv", like=machine.layout).X)
+    assert np.array_equal(machine.classes[np.loadtxt("out", int) - 1], expected)
+    assert read("new.libsvm").y.tolist() == [3, 3, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [("kernel=laplacian", "no laplacian kernel"), ("multiclass_method=0", "against the rest"), ("seed=0", "index 0")],
+)
+def test_a_machine_that_libsvm_cannot_express_is_refused_with_the_reason(rhulsv, settings, cause):
+    write_task(0, first=int(cause != "index 0"))
+    rhulsv(f"sv train train --set C=1 --set gamma=1 --set {settings} --save machine.sv")
+    outcome = rhulsv("convert machine.sv model")
+    assert outcome.status == 2
+    assert cause in outcome.err
+    assert sorted(os.listdir()) == ["machine.sv", "test", "train"]
+
+
+def test_no_data_file_is_replaced_unasked_and_no_flag_is_ignored(rhulsv):
+    write_task(0)
+    rhulsv("svm-train train model")
+    Path("mine.csv").write_text("a,b\n1,2\n")
+    for arguments in ("train mine.csv", "model mine.csv", "train out", "train o.csv --range r", "model m --like model"):
+        assert rhulsv(f"convert {arguments}").status == 2
+    assert Path("mine.csv").read_text() == "a,b\n1,2\n"
+    assert rhulsv("convert train mine.csv --force").status == 0
