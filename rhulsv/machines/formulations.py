@@ -29,6 +29,8 @@ class Fit:
     primal_objective: float
     solution: Solution
     note: str = ""
+    weights: Array | None = None
+    """The linear solver's own weight vector, where it is more exact than the coefficients."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Formulation:
             self.regularization * solution.objective,
             self.regularization * (solution.objective + solution.gap),
             solution,
+            weights=solution.weights,
         )
 
     def tolerance_at(self, solution: Solution) -> float:
@@ -59,7 +62,8 @@ class NuClassification(Formulation):
     def read(self, solution: Solution) -> Fit:
         fit, margin = super().read(solution), max(self._margin(solution), self._thinnest)
         note = DEGENERATE if margin == self._thinnest and solution.status != Status.TIME_LIMIT else ""
-        return replace(fit, coefficients=fit.coefficients / margin, bias=fit.bias / margin, note=note)
+        weights = None if fit.weights is None else fit.weights / margin
+        return replace(fit, coefficients=fit.coefficients / margin, bias=fit.bias / margin, note=note, weights=weights)
 
     def tolerance_at(self, solution: Solution) -> float:
         """Relative to the margin. Below the least nu that overlapping classes allow there is none to resolve."""
