@@ -1,4 +1,4 @@
-"""A primal-dual interior point method in the manner of LOQO: Mehrotra's predictor and corrector, with Gondzio's centring.
+"""A primal-dual interior point method like LOQO: Mehrotra's predictor and corrector, with Gondzio's centring.
 
 Each bound has a slack, the distance from it, and a force, its multiplier: row 0 for lower bounds and row 1 for upper.
 At the optimum  residual - level + forces[0] - forces[1] = 0,  and each slack or its force is zero. Bounds add only to

@@ -1,7 +1,7 @@
 """Among equally good solutions, one with few support vectors.
 
 Where free examples depend on each other in feature space (duplicate rows; more of them than attributes, with the linear
-kernel), alpha can pass between them and change nothing. Interior point methods and conjugate gradients spread it evenly.
+kernel), alpha can pass between them and change nothing. Interior point methods and conjugate gradients spread it out.
 Here it is passed on, as in the simplex method, until the free examples are independent.
 """
 

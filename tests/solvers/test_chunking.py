@@ -130,7 +130,7 @@ def test_posh_exchanges_a_few_of_a_fixed_number_and_freezes_the_rest(blocks):
 def test_the_margin_threshold_keeps_slight_violators_out_at_first(blocks):
     def second_round_entrants(threshold):
         blocks.clear()
-        machine = train(blobs(600), C=1, chunking="posh", working_set_size=200, margin_threshold=threshold)
+        machine = train(blobs(600, spread=2), C=1, chunking="posh", working_set_size=200, margin_threshold=threshold)
         assert machine.status == "optimal"
         return blocks[1][0] - blocks[0][0]
 
