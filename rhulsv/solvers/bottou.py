@@ -51,15 +51,9 @@ def bottou(block: Block, tolerance: float) -> Array:
 
 def _moving(box: Box, x: Array, residual: Array) -> Array:
     """The variables that steepest descent would move. Those at a bound wait while the free ones have more to gain."""
-    c = box.constraints
-    free = (x > c.lower) & (x < c.upper)
-    far = 4 * np.abs(residual).max()
-    cone = replace(c, lower=np.where(x > c.lower, -far, 0), upper=np.where(x < c.upper, far, 0))
-    steepest = project(residual, cone, np.zeros(len(x)))
-    among_free = along_sums(residual[free], group_rows(c.take(free)))
-    if among_free @ among_free > steepest[~free] @ steepest[~free]:
-        return np.flatnonzero(free)
-    return np.flatnonzero(free | (steepest != 0))
+    free, steepest = box.free(x), box.steepest(x, residual)
+    inside, off_bounds = along_sums(residual[free], group_rows(box.constraints.take(free))), np.delete(steepest, free)
+    return free if inside @ inside > off_bounds @ off_bounds else np.union1d(free, np.flatnonzero(steepest))
 
 
 def _descend(face: Box, goal: float) -> Array:

@@ -58,6 +58,12 @@ class Box:
         """The positions of the variables strictly between their bounds."""
         return np.flatnonzero((x > self.constraints.lower) & (x < self.constraints.upper))
 
+    def steepest(self, x: Array, residual: Array) -> Array:
+        """The feasible direction in which the objective gains fastest."""
+        c, far = self.constraints, 4 * np.abs(residual).max()
+        cone = replace(c, lower=np.where(x > c.lower, -far, 0), upper=np.where(x < c.upper, far, 0))
+        return project(residual, cone, np.zeros(len(x)))
+
     def feasible(self, x: Array) -> Array:
         """Restore the groups' sums, with the free variables alone if they have the room."""
         c, free = self.constraints, self.free(x)

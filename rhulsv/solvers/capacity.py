@@ -7,7 +7,8 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import MEGABYTE
 
 # For each entry of H: the block, with the optimizer's copies and factors of it, all in float64.
-BYTES_PER_ENTRY = {"smo": 16, "bottou": 24, "loqo": 24, "cvxopt": 40}
+# SMO and BOTTOU need room for LOQO, which may have to take over.
+BYTES_PER_ENTRY = {"smo": 24, "bottou": 24, "loqo": 24, "cvxopt": 40}
 SMALLEST_BLOCK = 64  # variables, whatever the memory
 
 

@@ -1,13 +1,13 @@
 """Solving with a positive semi-definite matrix while the groups' sums are held."""
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg import blas, get_blas_funcs, get_lapack_funcs, lapack
 
 from rhulsv.arrays import Array
 from rhulsv.kernels.sources import FLOAT32_RANGE, spans
 from rhulsv.resources import Resources
 
-PANEL = 192  # columns
+PANEL = 128  # columns
 WHOLE = 900  # rows; up to here one call to LAPACK beats panels on threads
 PRODUCT_COST = 0.035  # nanoseconds for one multiplication and addition
 LEAST_RIDGE = 1e-15  # of each diagonal entry
@@ -71,8 +71,15 @@ def cholesky(H: Array, extra: Array, L: Array, resources: Resources) -> bool:
             return False
         L[first:last, first:last] = corner
         if last < size:
-            L[last:, first:last] = get_blas_funcs("trsm", [L])(1.0, corner.T, L[last:, first:last].T, trans_a=1).T
+            L[last:, first:last] = _divided(L[last:, first:last], corner)
     return True
+
+
+def _divided(panel: Array, corner: Array) -> Array:
+    """The panel times the inverse of the transpose of the corner's lower triangle."""
+    if corner.dtype == np.float32:  # well conditioned, so the inverse is safe, and a product is much the faster
+        return panel @ np.triu(lapack.strtri(corner.T)[0])
+    return blas.dtrsm(1.0, corner.T, panel.T, trans_a=1).T
 
 
 def _in_place(matrix: Array, extra: Array) -> bool:

@@ -21,7 +21,7 @@ from rhulsv.solvers.unchunked import unchunked
 
 DECOMPOSERS: dict[str, Decomposer] = {"auto": nested, "none": unchunked, "sporty": sporty, "posh": posh}
 OPTIMIZERS: dict[str, Optimizer] = {"smo": smo, "cvxopt": cvxopt_qp, "loqo": loqo, "bottou": bottou}
-NEED_CONVEXITY = ("cvxopt", "loqo")
+INTERIOR_POINT = ("cvxopt", "loqo")
 BLOCK_TOLERANCE = 0.5  # of the whole problem's, so that a solved block leaves room for the variables outside it
 
 
@@ -45,15 +45,14 @@ def optimizer(parameters: Parameters) -> Optimizer:
 
 
 def rescuer(parameters: Parameters, gram: Gram) -> Optimizer | None:
-    """What takes over when SMO crawls. The RHUL chunking methods keep to the optimizer that was asked for."""
-    fast_path = parameters.optimizer == "smo" and parameters.chunking == "auto"
-    return loqo if fast_path and gram.source.kernel.definite else None
+    """What takes over when SMO or conjugate gradients crawl. They might otherwise never end."""
+    return loqo if parameters.optimizer not in INTERIOR_POINT and gram.source.kernel.definite else None
 
 
 def check(variables: int, gram: Gram, parameters: Parameters) -> None:
     """Refuse, before any work, a QP that the chosen methods cannot solve."""
     kernel = gram.source.kernel
-    if parameters.optimizer in NEED_CONVEXITY and not kernel.definite and kernel.type.formula is not None:
+    if parameters.optimizer in INTERIOR_POINT and not kernel.definite and kernel.type.formula is not None:
         raise InputError(
             f"The {parameters.optimizer} optimizer needs a convex problem, which the {kernel.type.name} kernel with "
             "these parameters does not promise. Set optimizer = smo or bottou, or choose another kernel."

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.margins import trespass
 from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Search
-from rhulsv.solvers.selection import free, least, most_violating
+from rhulsv.solvers.selection import free, least, most_violating, trespass
 
 
 def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -17,13 +16,12 @@ def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
     size, margin = min(p.working_set_size, iterate.size), p.margin_threshold
     working = most_violating(iterate, size)
     others = np.flatnonzero(~working)
-    depth = trespass(iterate.constraints, iterate.x, iterate.residual)
-    working[least(others, -depth[others], size - int(np.count_nonzero(working)))] = True
+    working[least(others, -trespass(iterate)[others], size - int(np.count_nonzero(working)))] = True
     entered = np.zeros(iterate.size)
     while True:
         gain = search.optimise(iterate, np.flatnonzero(working), tolerance)
         yield gain
-        depth = trespass(iterate.constraints, iterate.x, iterate.residual)
+        depth = trespass(iterate)
         stalled = gain <= p.objective_tolerance
         if stalled and not margin:
             return

@@ -9,7 +9,6 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.solvers.box import Box, along_sums, group_rows
 from rhulsv.solvers.cholesky import Newton, Unsolvable
-from rhulsv.solvers.margins import trespass
 from rhulsv.solvers.thinning import thinned
 
 # Times the tolerance. A rough interior point usually shows which bounds hold, and saves the last iterations.
@@ -82,4 +81,4 @@ def _solved_again(box: Box, x: Array, tolerance: float) -> Iterator[tuple[Array,
         x = box.feasible(x)
         residual = box.residual_at(x)
         yield x.copy(), residual
-        free = np.union1d(box.free(x), np.flatnonzero(trespass(c, x, residual) > tolerance / 4))
+        free = np.union1d(box.free(x), np.flatnonzero(np.abs(box.steepest(x, residual)) > tolerance / 4))

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from rhulsv.solvers.capacity import largest_block
-from rhulsv.solvers.margins import trespass
 from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Search
-from rhulsv.solvers.selection import least, most_violating
+from rhulsv.solvers.selection import least, most_violating, trespass
 
 
 def sporty(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -22,8 +21,7 @@ def sporty(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
             # The support vectors that are furthest from wanting to move keep their alphas, but sit this round out.
             chunk = most_violating(iterate, min(p.chunk_size, largest // 2))
             others = np.flatnonzero(support & ~chunk)
-            depth = trespass(iterate.constraints, iterate.x, iterate.residual)
-            chunk[least(others, -depth[others], largest - int(np.count_nonzero(chunk)))] = True
+            chunk[least(others, -trespass(iterate)[others], largest - int(np.count_nonzero(chunk)))] = True
         gain = search.optimise(iterate, np.flatnonzero(chunk), tolerance)
         yield gain
         if gain <= p.objective_tolerance:

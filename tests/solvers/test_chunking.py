@@ -130,7 +130,7 @@ def test_posh_exchanges_a_few_of_a_fixed_number_and_freezes_the_rest(blocks):
 def test_the_margin_threshold_keeps_slight_violators_out_at_first(blocks):
     def second_round_entrants(threshold):
         blocks.clear()
-        machine = train(blobs(600, spread=2), C=1, chunking="posh", working_set_size=200, margin_threshold=threshold)
+        machine = train(blobs(600), C=1, chunking="posh", working_set_size=400, margin_threshold=threshold)
         assert machine.status == "optimal"
         return blocks[1][0] - blocks[0][0]
 
@@ -174,6 +174,13 @@ def test_inseparable_data_with_unbounded_alphas_are_diagnosed(chunking, optimize
         train((np.vstack([X, X[:1]]), np.append(y, -y[0])), C=0, chunking=chunking, optimizer=optimizer, **SMALL_PIECES)
 
 
+@pytest.mark.parametrize("optimizer", ["smo", "bottou"])
+def test_a_crawling_optimizer_is_rescued(optimizer):
+    machine = train(blobs(150, spread=2), C=1e7, gamma=0.01, chunking="none", optimizer=optimizer)
+    assert machine.status == "optimal"
+    assert machine.iterations < 10
+
+
 @every_pair
 def test_an_indefinite_kernel_is_solved_or_refused(chunking, optimizer):
     settings = {"kernel": "sigmoid", "C": 10, "chunking": chunking, "optimizer": optimizer, **SMALL_PIECES}
@@ -186,7 +193,7 @@ def test_an_indefinite_kernel_is_solved_or_refused(chunking, optimizer):
 
 @pytest.mark.parametrize(
     ("settings", "advice"),
-    [({"chunking": "none"}, "Set chunking = auto"), ({"chunking": "posh"}, "Lower working_set_size to 256")],
+    [({"chunking": "none"}, "Set chunking = auto"), ({"chunking": "posh"}, "Lower working_set_size to 209")],
 )
 def test_a_block_too_large_for_memory_is_refused_before_any_work(settings, advice, blocks):
     with pytest.raises(rhulsv.InputError, match=advice):
