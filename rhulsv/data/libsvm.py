@@ -32,7 +32,8 @@ def chunks(source: Source, like: Layout | None, precomputed: bool) -> Iterator[D
     if like.index_base is None and precomputed:
         like = replace(like, kernel_columns=tuple(range(1, like.width + 1)))
     elif like.index_base is None:
-        uses_zero = any(not part.X.columns.all() for part in _as_written(source, like))
+        blocks = ("\n" + without_comments(block, line) for line, block in source.blocks())
+        uses_zero = any(f"{gap}0:" in block for block in blocks for gap in " \t\n")
         like = replace(like, index_base=0 if uses_zero else 1)
     widest = like.width
     for part in _as_written(source, like):

@@ -10,7 +10,7 @@ import numpy as np
 
 from rhulsv.data import libsvm, npz, rhul
 from rhulsv.data.dataset import Dataset, count_of, join
-from rhulsv.data.formats import FORMATS, TABLE_FORMATS
+from rhulsv.data.formats import TABLE_FORMATS
 from rhulsv.data.layout import Layout
 from rhulsv.data.recognition import recognise
 from rhulsv.data.request import Request
@@ -100,8 +100,6 @@ def _reader(source: Source, request: Request) -> Iterator[Dataset]:
 
 
 def _settled_format(source: Source, given: str | None) -> str | None:
-    if given not in (None, *FORMATS):
-        raise InputError(f"There is no format {given!r}. Give one of {', '.join(FORMATS)}.")
     found = recognise(source)
     if found is None or given is None:
         return found

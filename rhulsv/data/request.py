@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from rhulsv.data.formats import FORMATS
 from rhulsv.data.layout import Layout
+from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 
 
@@ -14,6 +16,12 @@ class Request:
     like: Layout | None
     parameters: Parameters
     all_rows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise InputError(f"There is no format {self.format!r}. Give one of {', '.join(FORMATS)}.")
+        if self.header not in (None, True, False):
+            raise InputError(f"header cannot be {self.header!r}. Give True or False.")
 
     @property
     def needs_labels(self) -> bool:

@@ -12,10 +12,8 @@ MISSING = frozenset(
     ["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
     + ["#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 )
-MISSING_AMONG_NUMBERS = frozenset(
-    ["", "-", "--", "\u2013", "\u2014", "na", "n.a", "n/a", "nan", "-nan", "null", "none"]
-)
-"""By `key`. In a column of text these may be real categories: a negative test, sodium, no treatment."""
+MISSING_AMONG_NUMBERS = frozenset(["", "-", "--", "\u2013", "\u2014", "na", "n.a", "n/a", "nan", "-nan", "null"])
+"""By `key`. In a column of text these may be real categories: a negative test, or sodium."""
 FORMULA_SIGNS = ("=", "+", "-", "@")
 WHOLE_FLOATS_BELOW = 2**53
 
@@ -50,7 +48,8 @@ def name_key(name: str) -> str:
 
 
 def is_missing_number(text: str) -> bool:
-    return text in MISSING or key(text) in MISSING_AMONG_NUMBERS
+    """Python writes None for a gap, whereas a person's `none` is more likely to mean zero."""
+    return text in MISSING or text == "None" or key(text) in MISSING_AMONG_NUMBERS
 
 
 def amount(text: str, decimal_comma: bool) -> float:

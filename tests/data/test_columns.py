@@ -64,7 +64,7 @@ def test_a_machine_from_arrays_takes_a_table(read_text, refusal):
     assert refusal("1,2\n3,\n", like=plain).line == 2
 
 
-@pytest.mark.parametrize("word", ["tall", "inf", "<0.5", "1.2.3"])
+@pytest.mark.parametrize("word", ["none", "inf", "<0.5", "1.2.3"])
 def test_a_stray_word_among_numbers_is_an_error_with_its_line(read_text, refusal, layout, word):
     text = column("age", [1, 2, 3, word, 2, 1])
     for error in refusal(text), refusal(f"age,sex\n1,male\n2,male\n3,male\n{word},male\n", like=layout):

@@ -31,6 +31,8 @@ class Cells:
     """Of each cell among the words."""
     numbers: Array
     """NaN where a cell is not a number."""
+    filled: Array
+    """Whether each cell holds anything."""
     lines: Array
 
     def texts(self, column: int, rows: Array | slice = slice(None)) -> list[str]:
@@ -49,7 +51,7 @@ class Cells:
 
     def are_words(self, columns: list[int]) -> Array:
         """For these columns, the mask of the cells that are neither numbers nor missing."""
-        mask = np.isnan(self.numbers[:, columns])
+        mask = (np.isnan(self.numbers) & self.filled)[:, columns]
         texts = self.words.texts(self.positions[:, columns][mask]) if mask.any() else []
         missing = {text for text in set(texts) if is_missing_number(tidy(text))}
         if missing:
@@ -61,7 +63,7 @@ class Cells:
         return int(self.lines[row]), self.texts(column, slice(row, row + 1))[0]
 
     def only_rows(self, kept: Array) -> Cells:
-        return replace(self, positions=self.positions[kept], numbers=self.numbers[kept], lines=self.lines[kept])
+        return Cells(self.words, self.positions[kept], self.numbers[kept], self.filled[kept], self.lines[kept])
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,8 @@ class Table:
         if (short := words.counts[kept] < width).any():
             positions[short, -1] = len(numbers)  # an empty word, added at the end
             words = replace(words, starts=np.append(words.starts, 0), ends=np.append(words.ends, 0))
-            numbers = np.append(numbers, np.nan)
-        return Cells(words, positions, numbers.take(positions), words.lines[kept])
+            numbers, filled = np.append(numbers, np.nan), np.append(filled, False)
+        return Cells(words, positions, numbers.take(positions), filled.take(positions), words.lines[kept])
 
     def _read_odd_cells(self, words: Words, numbers: Array) -> Array:
         """Fill in the numbers that are not written plainly, and return the mask of the cells that hold anything."""

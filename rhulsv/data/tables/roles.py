@@ -58,12 +58,11 @@ def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> in
         raise _which_label(heading, named, "Several columns are named like a label")
     if named or not needed:
         return named[0] if named else None
-    ends = [
-        next((at for at in order if heading.names[at] or any(sample.texts(at))), None) for order in (free, free[::-1])
-    ]
-    first, last = ends
-    if first is None or last is None:
+    filled = np.count_nonzero(sample.filled, axis=0)
+    used = [at for at in free if heading.names[at] or filled[at]]
+    if not used:
         return None
+    first, last = used[0], used[-1]
     values = {key(text) for text in sample.categories(first)} - {""}
     few = len(values) <= FEW_VALUES and len(values) < len(sample.lines)
     if few and _holds_text(sample, first) and not _holds_text(sample, last):

@@ -127,7 +127,7 @@ class Survey:
         self.words[self.examined] += are_words.sum(axis=0)
 
     def _check_last_row(self, block: Cells) -> None:
-        first = next((at for at in range(len(self.heading.names)) if block.texts(at, slice(-1, None))[0]), 0)
+        first = int(block.filled[-1].argmax())
         texts = [key(text).rstrip(":") for text in block.texts(first)]
         has_label = len(self._training_rows(block.only_rows(block.lines == block.lines[-1]))[0].lines)
         if texts[-1] in SUMMARY_WORDS and texts.count(texts[-1]) == 1 and has_label:
@@ -137,7 +137,8 @@ class Survey:
     def _count_values(self) -> None:
         """A second pass, for the columns that turned out to hold text or may be identifiers."""
         names = self.heading.names
-        counted = [at for at in self.examined if self._holds_text(at) or _IDENTIFIER_NAME.fullmatch(names[at])]
+        used = [at for at in self.examined if self.numbers[at] or self.words[at]]
+        counted = [at for at in used if self._holds_text(at) or _IDENTIFIER_NAME.fullmatch(names[at])]
         for block in self.table.blocks() if counted else ():
             cells, weights = self._training_rows(block)
             for at in counted:
@@ -149,6 +150,8 @@ class Survey:
 
     def _column(self, at: int) -> Column:
         name, role = self.heading.name(at), self.roles.get(at)
+        if role is None and not (self.numbers[at] or self.words[at]):
+            return self._left_out(name, "ignored", "is empty") if self.heading.names[at] else Column(name, "ignored")
         if role not in (None, "label"):
             return Column(name, role or "")
         if self._holds_text(at):
@@ -191,8 +194,6 @@ class Survey:
 
     def _text_attribute(self, at: int) -> Column:
         name, profile = self.heading.name(at), self.profiles[at]
-        if not profile.values:
-            return self._left_out(name, "ignored", "is empty") if self.heading.names[at] else Column(name, "ignored")
         if at not in self.categorical:
             if all(map(_DATE.fullmatch, profile.values)):
                 return self._left_out(name, "ignored", "holds dates; to use them, give them as numbers of days")

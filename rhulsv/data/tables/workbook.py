@@ -33,7 +33,8 @@ def _sheet(workbook: Any, name: str) -> Any:
 
 
 def _rows(cells: list[list[Any]], from_line: int) -> Iterator[Row]:
-    return ((line, list(map(label_text, row))) for line, row in enumerate(cells[from_line - 1 :], from_line))
+    rows = enumerate(cells[from_line - 1 :], from_line)
+    return ((line, list(map(label_text, row))) for line, row in rows if row.count("") < len(row))
 
 
 def _named(names: list[str], sheet: str | int) -> str:
