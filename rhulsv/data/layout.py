@@ -45,6 +45,7 @@ class Layout:
     columns: tuple[Column, ...] = ()
     """All of a table's columns, in the file's order."""
     has_header: bool = False
+    decimal_comma: bool = False
 
     @staticmethod
     def plain(width: int) -> Layout:

@@ -123,8 +123,14 @@ def test_a_table_of_words_alone_may_have_a_header_or_none(read_text):
     assert len(read_text(rows).X) == len(read_text("cap,stem,edible\n" + rows).X) == 9
 
 
-def test_a_comma_that_could_mark_thousands_or_decimals_is_refused(refusal):
-    error = refusal("a\tclass\n1,234\tx\n2,500\ty\n")
+def test_a_new_file_that_leaves_the_decimal_mark_open_follows_the_training_file(read_text):
+    layout = read_text("a;class\n1,5;x\n2.000;y\n").layout
+    assert read_text("a;class\n1.234;x\n", like=layout).X.tolist() == [[1234]]
+
+
+@pytest.mark.parametrize("text", ["a\tclass\n1,234\tx\n2,500\ty\n", "a;class\n1.234;x\n950;y\n"])
+def test_a_mark_that_could_be_for_thousands_or_decimals_is_refused(refusal, text):
+    error = refusal(text)
     assert error.line == 2 and "decimals or thousands" in error.message
 
 

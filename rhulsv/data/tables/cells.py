@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,10 +16,6 @@ from rhulsv.data.tables.grid import Grid
 from rhulsv.data.tables.heading import Heading
 from rhulsv.data.words import Words
 from rhulsv.errors import InputError
-
-CELLS_JUDGED = 20_000
-_MARKED = re.compile(r"[-+\u2212]?[\d., \xa0\u202f']*?([.,])\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -71,6 +65,7 @@ class Table:
     grid: Grid
     heading: Heading
     file_size: int
+    decimal_comma: bool
 
     def blocks(self, may_lack_last: bool = False) -> Iterator[Cells]:
         """Every row that holds anything. None is dropped or padded: a wrong number of cells is an error."""
@@ -78,29 +73,6 @@ class Table:
             cells = self._rectangle(words, may_lack_last) if len(words.counts) else None
             if cells and len(cells.lines):
                 yield cells
-
-    @cached_property
-    def decimal_comma(self) -> bool:
-        """Whether 1,5 is one and a half. 1,234 and 1.234 prove nothing, so other cells must decide."""
-        if self.grid.format == "parquet":
-            return False
-        rows = [row for row in self.grid.top if row[0] >= self.heading.first_line]
-        votes = {".": 0, ",": 0}
-        doubtful: dict[str, tuple[int, str]] = {}
-        for line, cell in [(line, cell.strip()) for line, cells in rows for cell in cells][:CELLS_JUDGED]:
-            if not (marked := _MARKED.fullmatch(cell)) or cell.count(marked[1]) > 1:
-                continue
-            if _THOUSANDS.fullmatch(cell) and not ("." in cell and "," in cell):
-                doubtful.setdefault(marked[1], (line, cell))
-            else:
-                votes[marked[1]] += 1
-        if any(votes.values()):
-            return votes[","] > votes["."]
-        if "," in doubtful and self.grid.separator not in (",", ";"):
-            line, cell = doubtful[","]
-            message = f"The comma in {cell!r} could mark decimals or thousands. Save numbers as 1234 or 1.234."
-            raise InputError(message, line=line)
-        return self.grid.separator == ";" and "," in doubtful
 
     def _rectangle(self, words: Words, may_lack_last: bool) -> Cells:
         width, numbers = len(self.heading.names), words.numbers(self.file_size, self.decimal_comma)

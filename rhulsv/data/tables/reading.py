@@ -8,7 +8,7 @@ from rhulsv.data.labels import listed
 from rhulsv.data.layout import Layout
 from rhulsv.data.request import Request
 from rhulsv.data.source import Source
-from rhulsv.data.tables import heading, roles, text
+from rhulsv.data.tables import decimal_mark, heading, roles, text
 from rhulsv.data.tables.cells import Table
 from rhulsv.data.tables.encoding import Encoder
 from rhulsv.data.tables.grid import Grid
@@ -21,7 +21,8 @@ def chunks(source: Source, format: str, request: Request) -> Iterator[Dataset]:
     if not grid.top:
         return
     may_ask = like is None or like.has_header
-    table = Table(grid, heading.find(grid, request.header, _expected_names(like, parameters), may_ask), source.size)
+    top = heading.find(grid, request.header, _expected_names(like, parameters), may_ask)
+    table = Table(grid, top, source.size, decimal_mark.is_comma(grid, top.first_line, like))
     sample = next(table.blocks(may_lack_last=like is not None), None)
     if sample is None:
         return

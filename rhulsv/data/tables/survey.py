@@ -89,7 +89,13 @@ class Survey:
         if not width:
             reasons = " ".join(self.notes) or "Check the separator: commas, semicolons, tabs and spaces are known."
             raise InputError(f"The table has no column to use as an attribute. {reasons}")
-        return Layout(width, self.table.grid.format, columns=tuple(columns), has_header=self.heading.has_header)
+        return Layout(
+            width,
+            self.table.grid.format,
+            columns=tuple(columns),
+            has_header=self.heading.has_header,
+            decimal_comma=self.table.decimal_comma,
+        )
 
     def _training_rows(self, cells: Cells) -> tuple[Cells, Array | None]:
         """Those with a label and a weight above zero, and their weights."""

@@ -1,0 +1,47 @@
+"""Whether a table writes one and a half as 1.5 or as 1,5."""
+
+import re
+from collections import Counter
+
+from rhulsv.data.layout import Layout
+from rhulsv.data.tables.grid import Grid
+from rhulsv.errors import InputError
+
+CELLS_JUDGED = 20_000
+_MARKED = re.compile(r"[-+\u2212]?[\d., \xa0\u202f']*?([.,])\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_HUNDREDS = re.compile(r"[-+\u2212]?[1-9]\d\d")
+
+
+def is_comma(grid: Grid, first_line: int, like: Layout | None) -> bool:
+    """1,234 and 1.234 prove nothing, so other cells decide; failing that, the training file or the separator."""
+    if grid.format == "parquet":
+        return False
+    cells = [(line, at, cell.strip()) for line, row in grid.top if line >= first_line for at, cell in enumerate(row)]
+    votes: Counter[str] = Counter()
+    doubtful: dict[str, list[tuple[int, int, str]]] = {".": [], ",": []}
+    for line, at, cell in cells[:CELLS_JUDGED]:
+        if grouped := _THOUSANDS.fullmatch(cell):
+            doubtful[grouped[1]].append((line, at, cell))
+        elif (marked := _MARKED.fullmatch(cell)) and cell.count(marked[1]) == 1:
+            votes[marked[1]] += 1
+    if votes:
+        return votes[","] > votes["."]
+    if like and like.decimal_comma and like.format == grid.format and grid.separator != ",":
+        return any(doubtful.values())
+    if doubtful[","] and grid.separator not in (",", ";"):
+        raise _unclear("comma", *doubtful[","][0])
+    if grid.separator == ";" and not doubtful[","] and doubtful["."] and not like:
+        # Semicolons suggest a European file, where 950 above 1.234 may well be a column of whole numbers.
+        with_hundreds = {at for _, at, cell in cells if _HUNDREDS.fullmatch(cell)}
+        for place in (place for place in doubtful["."] if place[1] in with_hundreds):
+            raise _unclear("point", *place)
+    return grid.separator == ";" and bool(doubtful[","])
+
+
+def _unclear(mark: str, line: int, column: int, cell: str) -> InputError:
+    return InputError(
+        f"The {mark} in {cell!r} (column {column + 1}) could mark decimals or thousands. "
+        "Save the table as CSV with commas, decimal points and no thousands separators.",
+        line=line,
+    )
