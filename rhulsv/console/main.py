@@ -20,6 +20,7 @@ PROGRAMS = {
     "svm-train": ("libsvm.svm_train", "train with LIBSVM's flags, and write its model"),
     "svm-predict": ("libsvm.svm_predict", "predict with LIBSVM's flags and model"),
     "svm-scale": ("libsvm.svm_scale", "scale with LIBSVM's flags and range files"),
+    "evidence": ("evidence", "tune by Bayesian evidence, and rank the attributes"),
 }
 
 

@@ -1,0 +1,85 @@
+"""The record of an ascent: each step with its SVM's errors, and the step to keep."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix
+from rhulsv.data.scaling import Scaling
+from rhulsv.machines.machine import Machine
+from rhulsv.resources import Resources
+from rhulsv.tuning.evidence.ascent import Ending, Slope
+from rhulsv.tuning.evidence.model import Model, natural
+from rhulsv.tuning.evidence.settings import Settings
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    """0 is the start."""
+    point: Array
+    """C, ln k0, ln koff, then the logarithm of each length scale."""
+    gradient: Array
+    """Of ln Z plus the log prior, divided by the number of rows."""
+    rates: Array | None
+    """Of C, k0, koff and the length scales. L-BFGS-B has none."""
+    log_evidence: float | None
+    errors: dict[str, float]
+    """The SVM's, as fractions: on the `training` rows, and on the `validation` and `test` rows if there are any."""
+    seconds: float
+    remark: str
+
+    @property
+    def hyperparameters(self) -> dict[str, Any]:
+        """C, k0, koff and length_scales."""
+        return natural(self.point)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows to count errors on."""
+
+    X: Matrix
+    """Not scaled."""
+    signs: Array
+    """0 for a label that training never saw."""
+    weights: Array | None = None
+
+    def error(self, machine: Machine) -> float:
+        return float(np.average(machine.predict(self.X) != self.signs, weights=self.weights))
+
+
+class History:
+    def __init__(
+        self,
+        model: Model,
+        scaling: Scaling,
+        samples: dict[str, Sample],
+        settings: Settings,
+        resources: Resources,
+        on_step: Callable[[Step], None] | None,
+    ) -> None:
+        self.model, self.scaling, self.samples = model, scaling, samples
+        self.settings, self.resources, self.on_step = settings, resources, on_step
+        self.started = time.perf_counter()
+        self.steps: list[Step] = []
+        self.kept: tuple[Step, Slope] | None = None
+        """The last step; with a validation set, the last of those with the fewest errors on it."""
+
+    def visit(self, slope: Slope, rates: Array | None) -> Ending | None:
+        machine = replace(self.model.machine(slope.point), scaling=self.scaling)
+        errors = {name: sample.error(machine) for name, sample in self.samples.items()}
+        estimate, seconds, number = slope.estimate, time.perf_counter() - self.started, len(self.steps)
+        step = Step(number, slope.point, slope.gradient, rates, estimate.log_evidence, errors, seconds, estimate.remark)
+        self.steps.append(step)
+        if self.kept is None or errors.get("validation", 0) <= self.kept[0].errors.get("validation", 0):
+            self.kept = step, slope
+        if self.on_step:
+            self.on_step(step)
+        self.resources.progress(f"Climbing the evidence, step {number}", number / max(self.settings.steps, 1))
+        if number - self.kept[0].number >= self.settings.patience:
+            return Ending(f"the validation error was above its best for {self.settings.patience} steps", True)
+        return Ending("the time limit was reached") if self.resources.seconds_left <= 0 else None

@@ -1,0 +1,85 @@
+"""What evidence tuning found: the hyperparameters, their machine, the attributes that matter, and probabilities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.errors import InputError
+from rhulsv.machines.machine import Machine
+from rhulsv.parameters import files
+from rhulsv.parameters.schema import Parameters
+from rhulsv.tuning.evidence.ascent import Ending
+from rhulsv.tuning.evidence.history import Step
+from rhulsv.tuning.evidence.losses import LOSSES
+from rhulsv.tuning.evidence.model import Posterior, blocks
+from rhulsv.tuning.evidence.settings import PLACES, Settings
+from rhulsv.tuning.evidence.split import Split
+
+TIE_DIGITS = 10  # so that rounding does not order equals
+NODES = 64  # Gauss-Hermite
+VALUES_A_ROW = 500  # about; it sizes the batches
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Evidence:
+    machine: Machine
+    """Trained on `split.training` with the hyperparameters of `step`."""
+    log_evidence: float | None
+    """ln Z, without the prior. After sampling it is found by expectation propagation, unless the rows are too many."""
+    rows: int
+    """How many rows the evidence is of."""
+    relevance: Array
+    """Each attribute's standard deviation over its length scale."""
+    step: Step
+    steps: list[Step]
+    ending: Ending
+    split: Split
+    settings: Settings
+    notes: tuple[str, ...]
+    posterior: Callable[[], Posterior]
+    """Computed when it is first needed."""
+
+    @property
+    def parameters(self) -> Parameters:
+        """With these and the same rows, `train` and `sv` give `machine`."""
+        return self.machine.parameters
+
+    @property
+    def ranking(self) -> Array:
+        """The attributes' positions from 0, the most relevant first."""
+        return np.argsort(-self.relevance.round(TIE_DIGITS), kind="stable")
+
+    def save(self, path: files.FilePath) -> None:
+        """Write `parameters` as a parameter file."""
+        files.write(self.parameters, path)
+
+    def predict(self, X: Any) -> Array:
+        return self.machine.predict(X)
+
+    def predict_proba(self, X: Any, at: str = "posterior") -> Array:
+        """A column for each of `machine.classes`: averaged over the `posterior`, or at its `mean`, or at the `svm`."""
+        if at not in PLACES:
+            raise InputError(f"at cannot be {at!r}. Give one of {', '.join(PLACES)}.")
+        loss, C = LOSSES[self.parameters.loss], self.parameters.C
+        if at == "svm":
+            second = loss.probability(self.machine.decision_function(X), C)
+            return np.column_stack([1 - second, second])
+        X = self.machine.scaled(X)[:, : self.machine.attributes]
+        second = np.zeros(X.shape[0])
+        nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
+        for rows in blocks(len(second), VALUES_A_ROW):
+            means, variances = self.posterior().latent(X[rows])
+            if at == "mean":
+                second[rows] = loss.probability(means.mean(axis=1), C)
+                continue
+            deviations = np.sqrt(np.maximum(variances, 0))[:, None]
+            for node, weight in zip(nodes, weights / weights.sum(), strict=True):
+                second[rows] += weight * loss.probability(means + node * deviations, C).mean(axis=1)
+        return np.column_stack([1 - second, second]).clip(0, 1)
+
+    def __repr__(self) -> str:
+        p = self.parameters
+        return f"<Evidence: C {p.C:.3g}, k0 {p.k0:.3g}, koff {p.koff:.3g}, step {self.step.number}>"
