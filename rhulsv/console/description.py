@@ -13,10 +13,9 @@ from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_targets, label_text
 from rhulsv.data.layout import Layout
 from rhulsv.machines import voting
-from rhulsv.machines.machine import Machine
+from rhulsv.machines.machine import IMPORTED, Machine
 from rhulsv.parameters.schema import Parameters
 
-IMPORTED = "imported"
 MOST_WEIGHTS = 10**6
 DEVIATIONS = {
     "regression": "alpha(0) is for a target above f(x), alpha(1) for one below. Deviation is f(x) minus the target.",

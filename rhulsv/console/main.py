@@ -77,8 +77,9 @@ def _overview() -> str:
 
 def _process(*program: str) -> int:
     """`run` as a whole process, which also answers for its standard streams."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the locale cannot spell must not end a run
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a word that the locale cannot spell must not end a run
     status = run([*program, *sys.argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         try:

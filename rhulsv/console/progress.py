@@ -2,15 +2,15 @@
 
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from rhulsv.console.terminal import note
 
 PATIENCE_SECONDS = 0.7
 """Work shorter than this gets no bar, and does not pay for importing rich."""
+REDRAW_SECONDS = 0.2
 ALMOST_ONE = 1 + 1e-9
 """rich stops the clock when the total is reached, but another task may follow."""
 
@@ -26,27 +26,30 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str, float | None], None] | 
 
 
 class _Bar:
+    """It appears by the clock and not on an update, since the first of those may be long in coming."""
+
     def __init__(self) -> None:
-        self.due = time.monotonic() + PATIENCE_SECONDS
-        self.lock = threading.Lock()
-        self.display: Any = None
+        self.state: tuple[str, float | None] = ("Working", None)
+        self.closed = threading.Event()
+        self.thread = threading.Thread(target=self._draw, daemon=True)
+        self.thread.start()
 
     def update(self, task: str, fraction: float | None) -> None:
-        with self.lock:
-            if time.monotonic() < self.due:
-                return
-            if self.display is None:
-                self.display = _display()
-                self.display.add_task(task, total=None if fraction is None else ALMOST_ONE)
-                self.display.start()
-            self.display.update(self.display.task_ids[0], description=task, completed=fraction)
+        self.state = task, fraction
 
     def close(self) -> None:
-        """After Ctrl-C a worker thread may still report; that must not bring the bar back."""
-        with self.lock:
-            self.due = float("inf")
-            if self.display is not None:
-                self.display.stop()
+        self.closed.set()
+        self.thread.join()
+
+    def _draw(self) -> None:
+        if self.closed.wait(PATIENCE_SECONDS):
+            return
+        with suppress(OSError), _display() as display:
+            bar = display.add_task(self.state[0], total=None)
+            while not self.closed.wait(REDRAW_SECONDS):
+                task, fraction = self.state
+                total = None if fraction is None else ALMOST_ONE
+                display.update(bar, description=task, completed=fraction, total=total, refresh=True)
 
 
 def _display() -> Any:
@@ -60,7 +63,7 @@ def _display() -> Any:
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        refresh_per_second=5,
+        auto_refresh=False,
     )
 
 

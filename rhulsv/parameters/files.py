@@ -100,26 +100,29 @@ def render(parameters: Parameters, original: str = "") -> str:
     additions = []
     for name, value in vars(parameters).items():
         changed = value != getattr(before, name)
-        if name in document:
-            if changed:
-                _change(document, name, value)
-        elif changed or (not original.strip() and value not in (None, ()) and SETTINGS[name].applies(parameters)):
+        if changed and name in document:
+            _change(document, name, value)
+        is_listed = not original.strip() and value != () and SETTINGS[name].applies(parameters)
+        if (changed or is_listed) and value is not None and name not in document:
             additions.append(f"\n{_comment(name)}\n{name} = {_item(value).as_string()}\n")
-    return _with_additions(document.as_string(), "".join(additions))
+    text = document.as_string()
+    # Comments inside a list or table that was replaced have no place of their own any more.
+    orphans = [line for line in original.split("\n") if "#" in line and line[line.rindex("#") :] not in text]
+    return _with_additions(text, "".join([*(f"# {line}\n" for line in orphans), *additions]))
 
 
 def _change(document: Any, name: str, value: Any) -> None:
-    """Give a key a new value. TOML has no word for unset, so such a key becomes a comment."""
+    """Give a key its new value where it stands, or remove it. TOML has no word for unset."""
+    from tomlkit.items import InlineTable
+
     old = document.item(name)
-    if old.is_table():  # a [table] cannot hold a plain value
-        lines = old.as_string().splitlines()
+    if isinstance(old, dict) and not isinstance(old, InlineTable):  # a [table] or dotted keys
         del document[name]
-        document[name] = _item(value if value is not None else {})
-        document.item(name).trivia.trail += "".join(f"# {line}\n" for line in lines if "#" in line)
-    else:
-        document[name] = _item(value if value is not None else old.unwrap())
-    if value is None:
+    elif value is None:
+        document[name] = _item(old.unwrap())  # on one line, which then becomes a comment
         document.item(name).trivia.indent += "# "
+    else:
+        document[name] = _item(value)
 
 
 def _with_additions(text: str, additions: str) -> str:

@@ -6,10 +6,13 @@ would do.
 """
 
 import math
+import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Protocol
+
+from rhulsv.errors import InputError
 
 
 class Kind(Protocol):
@@ -17,6 +20,14 @@ class Kind(Protocol):
     def expected(self) -> str: ...
 
     def check(self, value: Any) -> Any: ...
+
+
+def checked(name: str, value: Any, kind: Kind) -> Any:
+    """`kind.check`, with a refusal that users can read."""
+    try:
+        return kind.check(value)
+    except (ValueError, TypeError, ArithmeticError):
+        raise InputError(f"{name} cannot be {reprlib.repr(value)}. Give {kind.expected}.") from None
 
 
 def _items(value: Any) -> list[Any]:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import difflib
-import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rhulsv.errors import InputError
 from rhulsv.parameters.kernels import KERNELS, USER_FUNCTION, KernelType
-from rhulsv.parameters.kinds import Choice, ClassWeights, Column, Flag, Kind, Label, Number, Several
+from rhulsv.parameters.kinds import Choice, ClassWeights, Column, Flag, Kind, Label, Number, Several, checked
 
 MACHINES = {
     "auto": "Chosen from the labels",
@@ -84,12 +83,7 @@ class Setting:
     """Whether the setting has any effect, given the others."""
 
     def check(self, value: Any) -> Any:
-        if value is None and self.default is None:
-            return None
-        try:
-            return self.kind.check(value)
-        except (ValueError, TypeError, ArithmeticError):
-            raise InputError(f"{self.name} cannot be {reprlib.repr(value)}. Give {self.kind.expected}.") from None
+        return None if value is None and self.default is None else checked(self.name, value, self.kind)
 
 
 def _setting(

@@ -2,7 +2,9 @@
 
 import errno
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 import rhulsv as package
 from rhulsv.console.main import PROGRAMS
 from tests.console.conftest import COMMAND, ENVIRONMENT, FIXED, exit_status, predictions, write_rows
+from tests.shared import ROOT
 
 WHOLE_NUMBERS = "kind,size,rings\n" + "".join(f"{'ab'[row % 2]},{row / 9:.2f},{row % 20}\n" for row in range(60))
 
@@ -126,7 +129,7 @@ def test_ctrl_c_during_the_progress_bar_keeps_the_earlier_machine(rhulsv, blobs,
     write_rows("hard.dat", random.normal(size=(20_000, 3)), random.integers(2, size=20_000))
     before = contents()
     child = terminal("sv", "hard.dat", "/dev/null", "--save", "m.sv", "--set", "C=1e6", "--set", "gamma=30")
-    child.expect_exact("━")
+    child.expect_exact("0:00:")  # the clock beside the bar
     child.sendintr()
     assert exit_status(child) == 130 and contents() == before
 
@@ -166,6 +169,18 @@ def test_running_out_of_memory_is_one_message(rhulsv, blobs, monkeypatch):
     monkeypatch.setattr("rhulsv.console.inputs.read", lambda *_, **__: np.empty(2**59, np.uint8))
     outcome = rhulsv("sv train.dat --auto")
     assert outcome.status == 2 and outcome.err.startswith("sv: Out of memory.")
+
+
+def test_a_read_only_installation_works_and_says_that_it_compiles(rhulsv, blobs, tmp_path):
+    """Files stand where the caches would go, which stops even root from writing them."""
+    blobs()
+    installed = shutil.copytree(ROOT / "rhulsv", "site/rhulsv", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in {path.parent for path in Path(installed).rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    environment = {"PYTHONPATH": str(tmp_path / "site"), "HOME": os.devnull, "NUMBA_OPT": "0"}
+    command = [sys.executable, "-m", "rhulsv", *f"sv train.dat test.dat {FIXED}".split()]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0 and "Compiling" in done.stderr, done.stderr
 
 
 def test_help_version_and_a_mistyped_program(rhulsv):

@@ -56,7 +56,7 @@ def test_what_is_written_or_edited_reads_back_the_same(path, first, second, orig
     assert files.read(path) == first
     edited = files.write(second, path, files.read_text(path))
     assert files.read(path) == second
-    assert not original or all(note in edited for note in ("größe in µm", "from the pilot", "a guess", "rare"))
+    assert not original or all(note in edited for note in ("größe in µm", "the pilot", "a guess", "not a meas", "rare"))
 
 
 @settings(seeded, max_examples=200)
@@ -66,6 +66,14 @@ def test_damage_raises_only_our_own_error(path, start, length, patch):
     path.write_bytes(raw[:start] + (bytes([patch]) if isinstance(patch, int) else patch) + raw[start + length :])
     with suppress(InputError):
         assert files.parse(files.render(Parameters(), files.read_text(path))) == Parameters()
+
+
+@pytest.mark.parametrize("weights", [None, "balanced", {"emu": 3}])
+def test_dotted_keys_can_be_edited(weights):
+    original = "class_weight.cat = 2 # first\nC = 1\nclass_weight.dog = 1 # second\n"
+    wanted = Parameters().changed(C=1, class_weight=weights)
+    edited = files.render(wanted, original)
+    assert files.parse(edited) == wanted and "first" in edited and "second" in edited
 
 
 def test_a_new_file_has_flat_keys_with_a_comment_on_each():

@@ -115,7 +115,7 @@ class Prompts:
             self.say(line.strip())  # as a terminal would echo it
         if not line:
             raise EOFError
-        return line.strip().removeprefix("\ufeff")
+        return printable(line.strip().removeprefix("\ufeff"))
 
 
 def at_terminal(output: TextIO) -> bool:
