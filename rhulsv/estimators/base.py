@@ -90,7 +90,8 @@ class Estimator(BaseEstimator):
 
 def weighted_classes(class_weight: Any, y: Array, weights: Array) -> tuple[Array, Array, Array]:
     """The sorted classes that count, their weights by scikit-learn's rules, and the rows' weights with 0 for others."""
-    check_classification_targets(y)
+    if y.dtype.kind == "O" or (y.dtype.kind == "f" and (y % 1).any()):  # the others pass, and the check is slow
+        check_classification_targets(y)
     labels = y[weights > 0]
     classes = np.unique(labels)
     if class_weight is None:
