@@ -10,6 +10,7 @@ _HOMES = {
     "read": "rhulsv.data.reading",
     "train": "rhulsv.tuning.training",
     "load": "rhulsv.machines.machine",
+    "evidence": "rhulsv.tuning.evidence.run",
     "Machine": "rhulsv.machines.machine",
     "Problem": "rhulsv.machines.problem",
     "Parameters": "rhulsv.parameters.schema",

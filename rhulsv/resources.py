@@ -4,6 +4,7 @@ import math
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -26,7 +27,8 @@ CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 def available_cores() -> int:
     import joblib
 
-    return joblib.cpu_count()
+    given = os.environ.get("OMP_NUM_THREADS", "")  # how schedulers and joblib's own workers share out the cores
+    return min(joblib.cpu_count(), int(given)) if given.isdigit() and int(given) else joblib.cpu_count()
 
 
 @cache
@@ -79,21 +81,12 @@ class Resources:
         if len(items) < 2 or self.threads == 1:
             return [function(item) for item in items]
         results: list[Any] = [None] * len(items)
-        waiting = list(reversed(range(len(items))))
-
-        def work() -> None:
-            try:
-                while (position := _next(waiting)) is not None:
-                    results[position] = function(items[position])
-            except BaseException:
-                waiting.clear()
-                self._deadline = -math.inf
-                raise
-
+        # The pool keeps a cancelled helper in its queue, so that must hold nothing large once the jobs are done.
+        jobs = deque((function, item, results, position) for position, item in enumerate(items))
         pool = _pool(self.threads - 1, os.getpid())
-        helpers = [pool.submit(work) for _ in range(min(self.threads, len(items)) - 1)]
+        helpers = [pool.submit(self._work, jobs) for _ in range(min(self.threads, len(items)) - 1)]
         try:
-            work()
+            self._work(jobs)
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
@@ -102,12 +95,18 @@ class Resources:
             raise
         return results
 
-
-def _next(waiting: list[int]) -> int | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
+    def _work(self, jobs: deque[Any]) -> None:
+        while True:
+            try:
+                function, item, results, position = jobs.popleft()
+            except IndexError:
+                return
+            try:
+                results[position] = function(item)
+            except BaseException:
+                jobs.clear()
+                self._deadline = -math.inf
+                raise
 
 
 @cache

@@ -16,9 +16,9 @@ from rhulsv.kernels.tiles import add_stored, copy_stored
 from rhulsv.resources import Resources
 
 # Nanoseconds a value, to set against `Source.cost`.
-READ_COST = 0.12  # from the cache, in order
+READ_COST = 0.25  # from the cache, in order, with the threads sharing the memory's bandwidth
 GATHER_COST = 0.8  # from the cache of a larger set of examples
-STORE_COST = 2.5  # into memory that has not been touched yet
+STORE_COST = 0.55
 CHUNK = 1024  # rows whose sums stay in the first-level cache while cached columns pass by
 
 
@@ -37,6 +37,11 @@ class Gram:
     @property
     def accuracy(self) -> Accuracy:
         return self.source.accuracy(self.dtype)
+
+    @property
+    def keeps_columns(self) -> bool:
+        """Whether values are so dear that a column is cached the first time that it is computed."""
+        return self.source.cost > GATHER_COST
 
     def take(self, positions: Array, share: float = 1) -> "Gram":
         """The operator of some of these examples, with a share of the memory that is left."""
@@ -81,7 +86,7 @@ class Gram:
 
     def fill(self) -> None:
         """Hold the matrix if the operators taken from this one would gain by that."""
-        if self.source.cost > GATHER_COST:
+        if self.keeps_columns:
             self.hold()
 
     def inherit(self, old: "Gram", origin: Array) -> None:
@@ -133,7 +138,7 @@ class Gram:
 
     def _ancestors(self) -> Iterator[tuple["Gram", Array]]:
         """The operators that this one was taken from, each with the positions there of these examples."""
-        if self._parent is not None and self.source.cost > GATHER_COST:
+        if self._parent is not None and self.keeps_columns:
             parent, positions = self._parent
             yield parent, positions
             for ancestor, above in parent._ancestors():

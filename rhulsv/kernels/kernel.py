@@ -66,8 +66,11 @@ class Kernel:
         transposed, norms = sparse(B.T) if is_sparse(B) else B.T, squared_norms(B)
 
         def values(A: Matrix) -> Array:
-            A = moved(self.stretch(A), origin)
-            dot = dense(A @ transposed)
+            alone = (
+                is_sparse(B) and A.shape[0] == 1 and A.shape[1] <= B.nnz
+            )  # else SciPy's overhead is most of the work
+            A = moved(self.stretch(dense(A) if alone else A), origin)
+            dot = (B @ A[0])[None] if alone else dense(A @ transposed)
             distance = np.maximum(squared_norms(A)[:, None] + norms - 2 * dot, 0)
             return formula(dot, distance, *self.arguments)
 

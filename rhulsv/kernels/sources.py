@@ -9,7 +9,7 @@ import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.kernels.points import Points, prepare
+from rhulsv.kernels.points import ListedPoints, Points, prepare
 from rhulsv.kernels.tiles import sweep_for
 from rhulsv.resources import Resources
 
@@ -73,11 +73,11 @@ class Computed:
     def __init__(self, kernel: Kernel, rows: Points, columns: Points) -> None:
         self.kernel, self.rows, self.columns = kernel, rows, columns
         self.size, self.cost = len(rows.norms), columns.cost
-        self._sweep = sweep_for(kernel.type, columns.listed)
+        self._sweep = sweep_for(kernel.type, isinstance(columns, ListedPoints))
         self._accuracies: dict[type, Accuracy] = {}
 
     def pack(self, rows: Array, dtype: type) -> Any:
-        return self.rows.panels(rows, dtype, self.columns.listed)
+        return self.rows.panels(rows, dtype)
 
     def sweep(
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
@@ -88,7 +88,7 @@ class Computed:
             self.columns.norms[columns].astype(real),
             packed.values,
             packed.norms,
-            tuple(packed.rare),
+            packed.rare,
             tuple(map(real, self.kernel.arguments)),
             np.array(coefficients, real, order="C"),
             sums,

@@ -11,7 +11,7 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.compiling import compiler
 from rhulsv.kernels import strips, vectorised
-from rhulsv.kernels.points import ALIGNMENT
+from rhulsv.kernels.packing import ALIGNMENT
 from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters import elementary, kernels
@@ -24,21 +24,22 @@ compiled = compiler(fastmath={"contract"})
 
 
 @inlined
-def _scatter(tile: Array, line: int, columns: Any, number: int, rare: Any, offset: int) -> None:
-    """tile[line] = what the rare attributes of one column add to its dot products."""
-    (starts, places, values), (rare_starts, rows, entries) = columns, rare
+def _rare_dots(tile: Array, columns: Any, number: int, rare: Any, panel: int, panels: int) -> None:
+    """tile[0] = what the rare attributes of one column add to its dot products with a panel."""
+    (index, starts, splits, places, values), (pointers, rows, entries) = columns, rare
     for j in range(tile.shape[1]):
-        tile[line, j] = 0
-    for e in range(np.uint64(starts[2 * number + 1]), np.uint64(starts[2 * number + 2])):
-        place, value = np.uint64(offset + places[e]), values[e]
-        for k in range(np.uint64(rare_starts[place]), np.uint64(rare_starts[place + np.uint64(1)])):
-            tile[line, np.uint32(rows[k])] += value * entries[k]
+        tile[0, j] = 0
+    lists = panel * ((len(pointers) - 1) // panels)
+    for e in range(np.uint64(splits[index[number]]), np.uint64(starts[index[number] + 1])):
+        place, value = lists + places[e], tile.dtype.type(values[e])
+        for k in range(np.uint64(pointers[np.uint64(place)]), np.uint64(pointers[np.uint64(place + 1)])):
+            tile[0, rows[k]] += value * entries[k]
 
 
 @inlined
-def _listed_dots(total: Any, columns: Any, number: int, panel: Array, j: int) -> Any:
-    starts, places, values = columns
-    for e in range(np.uint64(starts[2 * number]), np.uint64(starts[2 * number + 1])):
+def _frequent_dots(total: Any, columns: Any, number: int, panel: Array, j: int) -> Any:
+    index, starts, splits, places, values = columns
+    for e in range(np.uint64(starts[index[number]]), np.uint64(splits[index[number]])):
         total = total + values[e] * load(panel, places[e], j)
     return total
 
@@ -91,7 +92,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         """
         _ = stamp
         width, count, outputs = panels.shape[2], len(column_norms), len(sums)
-        lanes, rare_attributes = STRIP_BYTES // panels.itemsize, (len(rare[0]) - 1) // len(panels)
+        lanes = STRIP_BYTES // panels.itemsize
         tile = _aligned_zeros(depth if by_blas else 1, width, panels.dtype)
         partial = _aligned_zeros(outputs + 1, width, panels.dtype)  # the last line is for values that overhang
         for number in range(first_panel, last_panel):
@@ -103,8 +104,8 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
                     np.dot(columns[first:last], panel, tile[: last - first])
                 for i in range(first, last):
                     slot = slots[i]
-                    if listed and rare_attributes:
-                        _scatter(tile, 0, columns, i, rare, number * rare_attributes)
+                    if rare is not None:
+                        _rare_dots(tile, columns, i, rare, number, len(panels))
                     for j in range(0, rows, lanes):
                         values = load(tile, i - first if by_blas else 0, j)
                         if by_attribute:
@@ -114,7 +115,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
                             values = finish(values, *arguments)
                         else:
                             if listed:
-                                values = _listed_dots(values, columns, i, panel, j)
+                                values = _frequent_dots(values, columns, i, panel, j)
                             distance = larger(load(norms, number, j) + column_norms[i] - 2 * values, 0)
                             values = formula(values, distance, *arguments)
                         for output in range(outputs):

@@ -28,7 +28,9 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
     while size <= SMALLEST_BLOCK or (size**2 * iterate.gram.source.cost < WHOLE_COST and size <= _block(size, search)):
         yield search.optimise(iterate, subset, FINAL * tolerance)
     random = np.random.default_rng(0)
-    if not iterate.x.any():
+    # Where columns are kept, a round costs little and a column much, so the support grows from the worst violators.
+    frugal = iterate.gram.keeps_columns
+    if not frugal and not iterate.x.any():
         subset = np.sort(random.choice(size, int(SAMPLE * size), replace=False))
         yield _solve(iterate, subset, SAMPLE_TOLERANCE * current_violation(iterate) / 2, search)
     while True:
@@ -38,9 +40,12 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         wrong = trespass(iterate, None if frees else subset)[bounded]
         violators, block = bounded[wrong > tolerance / 2], _block(frees, search)
         wanted = max(SMALLEST_BLOCK, int(PER_VIOLATOR * len(violators) + PER_FREE * frees))
+        if frugal:
+            wanted = min(wanted, max(SMALLEST_BLOCK, int(np.count_nonzero(iterate.x))))
         if frees + wanted <= max(block, MOSTLY_ACTIVE * size):
-            chosen = is_free | most_violating(iterate, SMALLEST_BLOCK // 2, ~is_free)
-            chosen[least(bounded, -wrong, wanted)] = True
+            balanced = wanted if frugal else max(SMALLEST_BLOCK // 2, len(violators))
+            chosen = is_free | most_violating(iterate, balanced, ~is_free)
+            chosen[least(bounded, -wrong, 0 if frugal else wanted)] = True
             subset = np.flatnonzero(chosen)
             small = len(subset) <= block + SMALLEST_BLOCK
             yield search.optimise(iterate, subset, goal) if small else _solve(iterate, subset, goal, search)

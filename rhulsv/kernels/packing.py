@@ -1,0 +1,93 @@
+"""The compiled loops that put examples into the layouts of `points`."""
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.compiling import compiler
+
+ALIGNMENT = 64  # bytes. Loads that straddle two cache lines take twice as long
+
+compiled = compiler(fastmath={"reassoc", "contract"})
+
+
+@compiled
+def measure(X: Array, origin: Array) -> tuple[Array, Array]:
+    """Each example's squared distance from the origin, and the number of entries that differ from it before its own."""
+    norms, starts = np.empty(len(X)), np.empty(len(X) + 1, np.int64)
+    starts[0] = 0
+    for i in range(len(X)):
+        total, count = 0.0, 0
+        for k in range(len(origin)):
+            entry = X[i, k] - origin[k]
+            total += entry * entry
+            count += entry != 0
+        norms[i], starts[i + 1] = total, starts[i] + count
+    return norms, starts
+
+
+@compiled
+def list_entries(X: Array, origin: Array, entries: int) -> tuple[Array, Array]:
+    places, values, count = np.empty(entries + 1, np.int32), np.empty(entries + 1), np.uint64(0)
+    for i in range(len(X)):
+        for k in range(len(origin)):
+            entry = X[i, k] - origin[k]
+            places[count], values[count] = k, entry
+            count += np.uint64(entry != 0)
+    return places[:entries], values[:entries]
+
+
+@compiled
+def rare_last(starts: Array, places: Array, values: Array, frequent: Array, ranks: Array) -> tuple[Array, Array, Array]:
+    """Each example's entries with the frequent ones first, and each place as a rank among its own kind."""
+    splits, new_places, new_values = np.empty_like(starts[1:]), np.empty_like(places), np.empty_like(values)
+    for i in range(len(splits)):
+        front, back = starts[i], starts[i + 1] - 1
+        for e in range(starts[i], starts[i + 1]):
+            is_frequent = frequent[places[e]]
+            position = front if is_frequent else back
+            new_places[position], new_values[position] = ranks[places[e]], values[e]
+            front, back = front + is_frequent, back - (not is_frequent)
+        splits[i] = front
+    return splits, new_places, new_values
+
+
+@compiled
+def pack_dense(X: Array, origin: Array, index: Array, panels: Array) -> None:
+    width, together = panels.shape[2], 16  # rows that fill a cache line of the panel
+    for first in range(0, len(index), together):
+        panel, offset, group = panels[first // width], first % width, index[first : first + together]
+        for k in range(len(origin)):
+            for i in range(len(group)):
+                panel[k, np.uint64(offset + i)] = X[np.uint64(group[i]), k] - origin[k]
+
+
+@compiled
+def pack_frequent(starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array) -> None:
+    width = panels.shape[2]
+    for number in range(len(panels)):
+        for offset in range(min(width, len(index) - number * width)):
+            i = index[number * width + offset]
+            for e in range(np.uint64(starts[i]), np.uint64(splits[i])):
+                panels[number, np.uint32(places[e]), offset] = values[e]
+
+
+@compiled
+def pack_rare(
+    starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array, rare: int
+) -> tuple[Array, Array, Array]:
+    """A counting sort by panel and attribute. With one place too many, the lists' starts serve as its cursors."""
+    width, pointers = panels.shape[2], np.zeros(len(panels) * rare + 2, np.int64)
+    for i in range(len(index)):
+        lists = i // width * rare
+        for e in range(splits[index[i]], starts[index[i] + 1]):
+            pointers[lists + places[e] + 2] += 1
+    for k in range(1, len(pointers)):
+        pointers[k] += pointers[k - 1]
+    rows, entries = np.empty(pointers[-1], np.uint32), np.empty(pointers[-1], panels.dtype)
+    for i in range(len(index)):
+        lists, offset = i // width * rare, i % width
+        for e in range(splits[index[i]], starts[index[i] + 1]):
+            k = lists + places[e] + 1
+            rows[pointers[k]], entries[pointers[k]] = offset, values[e]
+            pointers[k] += 1
+    return pointers[:-1], rows, entries
