@@ -1,9 +1,11 @@
 """LIBSVM and SVMlight text: on each line a label, then index:value pairs."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,18 +16,22 @@ from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES, MAX_FILLED_CELLS
 from rhulsv.data.row_labels import RowLabels
 from rhulsv.data.source import Source
-from rhulsv.data.words import split_at_spaces, without_comments
+from rhulsv.data.words import Words, split_at_spaces, without_comments
 from rhulsv.errors import InputError
+from rhulsv.resources import Resources
 
+MOST_THREADS = 2
+"""Part of the work holds the interpreter's lock, which leaves little for more."""
+BLOCKS_AT_ONCE = 4
 _QUERY = re.compile(r"qid:\S+")
 _UNKNOWN_SERIAL = re.compile(r"(?<!\S)0:\S*")
 _COLON = ord(":")
 
 
-def chunks(source: Source, like: Layout | None, precomputed: bool) -> Iterator[Dataset]:
+def chunks(source: Source, like: Layout | None, precomputed: bool, threads: int | None = None) -> Iterator[Dataset]:
     if like is None:
         # The first index and the width are known only at the end.
-        parts = list(_as_written(source, Layout.plain(0)))
+        parts = list(_as_written(source, Layout.plain(0), threads))
         like = _fit(parts, precomputed)
         yield from (_laid_out(part, like) for part in _emptied(parts))
         return
@@ -36,7 +42,7 @@ def chunks(source: Source, like: Layout | None, precomputed: bool) -> Iterator[D
         uses_zero = any(f"{gap}0:" in block for block in blocks for gap in " \t\n")
         like = replace(like, index_base=0 if uses_zero else 1)
     widest = like.width
-    for part in _as_written(source, like):
+    for part in _as_written(source, like, threads):
         part = _laid_out(part, like)
         widest = widest if like.kernel_columns else max(widest, part.X.width)
         note = (
@@ -97,20 +103,22 @@ def _dense_columns(rows: SparseRows, wanted: Array) -> Array:
     return gathered.take(places, axis=1)
 
 
-def _as_written(source: Source, like: Layout) -> Iterator[Dataset]:
-    labels = RowLabels(like.text_labels)
-    for first_line, block in source.blocks():
-        block = without_comments(block, first_line)
-        if "q" in block:
-            block = _QUERY.sub("", block)
-        if like.kernel_columns:
-            block = _UNKNOWN_SERIAL.sub("0:0", block)
-        yield _parse(block, first_line, source.size, labels)
+def _as_written(source: Source, like: Layout, threads: int | None) -> Iterator[Dataset]:
+    def scan(first_line: int, block: str) -> tuple[str, Words, Array]:
+        block = _QUERY.sub("", block) if "q" in block else block
+        block = _UNKNOWN_SERIAL.sub("0:0", block) if like.kernel_columns else block
+        words = split_at_spaces(block, first_line, also_at=":")
+        return block, words, words.numbers(source.size)
+
+    labels, workers = RowLabels(like.text_labels), Resources(min(MOST_THREADS, threads or os.cpu_count() or 1))
+    blocks = ((line, without_comments(block, line)) for line, block in source.blocks())
+    while batch := list(islice(blocks, BLOCKS_AT_ONCE)):
+        for (line, _), scanned in zip(batch, workers.map(lambda item: scan(*item), batch), strict=True):
+            yield _parse(line, *scanned, labels)
 
 
-def _parse(block: str, first_line: int, file_size: int, labels: RowLabels) -> Dataset:
-    words = split_at_spaces(block, first_line, also_at=":")
-    codes, numbers, firsts = np.frombuffer(words.text, np.uint8), words.numbers(file_size), words.firsts
+def _parse(first_line: int, block: str, words: Words, numbers: Array, labels: RowLabels) -> Dataset:
+    codes, firsts = np.frombuffer(words.text, np.uint8), words.firsts
     is_index, is_value = codes.take(words.ends) == _COLON, codes.take(words.starts - 1) == _COLON
     has_label, pairs = ~is_index[firsts], np.flatnonzero(is_index)
     well_formed = (

@@ -93,7 +93,9 @@ def _reader(source: Source, request: Request) -> Iterator[Dataset]:
         if getattr(request.parameters, name) and not request.like:
             raise InputError(f"{name} names a table's column, but this file is in {format} format. Leave {name} out.")
     if format == "libsvm":
-        return libsvm.chunks(source, request.like, request.parameters.kernel == "precomputed")
+        return libsvm.chunks(
+            source, request.like, request.parameters.kernel == "precomputed", request.parameters.threads
+        )
     if format == "rhul":
         return rhul.chunks(source, request.like, request.needs_labels)
     return npz.chunks(source, request.like)
