@@ -4,6 +4,7 @@ import sys
 import textwrap
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -35,13 +36,20 @@ def read_training(path: str, options: Namespace, parameters: Parameters) -> tupl
     used = data.y if data.y is None or data.weights is None else data.y[data.weights > 0]
 
     def with_machine(how: Reading, p: Parameters) -> Parameters:
-        try:
+        with about(path):
             return p.changed(machine=choose_machine(used, p))
-        except InputError as error:
-            error.path = path
-            raise
 
     return data, settled(with_machine, options, parameters)
+
+
+@contextmanager
+def about(path: str) -> Iterator[None]:
+    """Errors raised on arrays get the name of the file that the arrays came from."""
+    try:
+        yield
+    except InputError as error:
+        error.path = error.path or path
+        raise
 
 
 def read_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Dataset:
@@ -62,8 +70,12 @@ def chunks_like(path: str, options: Namespace, layout: Layout, parameters: Param
 def what_was_read(data: Dataset) -> list[str]:
     """The opening lines of a report."""
     sizes = f"{count_of(data.X.shape[0], 'row')}, {count_of(data.X.shape[1], 'attribute')}"
-    label = f", label column {data.layout.label_name}" if data.layout.label_name and data.y is not None else ""
+    label = f", labels in {_label_column(data.layout)}" if data.layout.label_name and data.y is not None else ""
     return [f"Read {data.path}: {sizes}{label}.", *(f"  {note}" for note in data.notes)]
+
+
+def _label_column(layout: Layout) -> str:
+    return f"column {layout.label_name}" if layout.has_header else str(layout.label_name)
 
 
 def settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace, parameters: Parameters) -> Result:

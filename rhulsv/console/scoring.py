@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix
+from rhulsv.console.inputs import about
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.domain import outside_domain
 from rhulsv.data.labels import LABELS_SHOWN, REGRESSION_METRICS, as_targets, class_codes, label_text
@@ -39,11 +40,8 @@ def predict(machine: Machine, data: Dataset, with_scores: bool = False, progress
     for start in range(0, rows, step):
         if progress:
             progress("Predicting", start / rows)
-        try:
+        with about(data.path):
             pieces.append(_predict(machine, data.X[start : start + step], with_scores))
-        except InputError as error:
-            error.path = error.path or data.path
-            raise
     return Predicted._make(None if part[0] is None else np.concatenate(part) for part in zip(*pieces, strict=True))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rhulsv.console import description
-from rhulsv.console.inputs import read_like, read_training, what_was_read
+from rhulsv.console.inputs import about, read_like, read_training, what_was_read
 from rhulsv.console.outputs import same_file
 from rhulsv.console.performance import headline, performance
 from rhulsv.console.predictions import new_plot, predictions_file
@@ -96,7 +96,8 @@ def _with_scoring(parameters: Parameters, data: Dataset) -> Parameters:
     if parameters.machine == "regression":
         return replace(parameters, metric=choose_metric(parameters, None))
     used = slice(None) if weights is None else weights > 0
-    classes, codes = encode_classes(y[used])
+    with about(data.path):
+        classes, codes = encode_classes(y[used])
     sizes = np.bincount(codes, None if weights is None else weights[used])
     positive = positive_class(classes, sizes, parameters)
     named = None if positive is None else label_text(classes[positive])
@@ -115,7 +116,7 @@ def _plan(data: Dataset, p: Parameters) -> str:
 
 def _trained(job: Job, start: Machine | None, options: Namespace) -> tuple[Machine, float]:
     data, p, started = job.training, job.parameters, time.perf_counter()
-    with progress_bar(options.quiet) as progress:
+    with about(data.path), progress_bar(options.quiet) as progress:
         machine = train(data.X, data.y, data.weights, groups=data.groups, start=start, parameters=p, progress=progress)
     return replace(machine, layout=data.layout), time.perf_counter() - started
 

@@ -63,6 +63,13 @@ def test_regression_on_a_column_of_text_is_refused_by_name(rhulsv):
     assert "kind holds text" in rhulsv("sv rings.csv --label kind --set machine=regression").err
 
 
+@pytest.mark.parametrize(("labels", "cause"), [([1, 1], "only one class"), ([1, 2], "at least 0")])
+def test_a_fault_found_in_training_names_the_file(rhulsv, labels, cause):
+    write_rows("train.dat", np.array([[-1.0], [1.0]]), labels)
+    message = rhulsv("sv train.dat /dev/null --quiet --set kernel=spline --set scaling=none --set C=1").err
+    assert message.startswith("sv: train.dat: ") and cause in message
+
+
 def test_an_unwritable_output_is_refused_before_training(rhulsv, untrained, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # permissions do not bind root
     assert "may not write" in rhulsv("sv train.dat --auto --save m.sv").err
