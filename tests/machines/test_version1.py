@@ -1,0 +1,34 @@
+"""Files as the first release wrote them. Users keep theirs, so these are never regenerated."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rhulsv
+from rhulsv.parameters import files
+
+FOLDER = Path(__file__).parent / "version1"
+ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+ROWS = ANSWERS.pop("rows")
+
+
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_a_machine_still_loads_and_predicts_the_same(kind):
+    machine = rhulsv.load(FOLDER / f"{kind}.sv")
+    X = rhulsv.read(FOLDER / "new.csv", like=machine.layout).X if kind == "table" else ROWS
+    for method, expected in ANSWERS[kind].items():
+        answers = getattr(machine, method)(X)
+        if answers.dtype.kind == "f":
+            assert answers == pytest.approx(np.array(expected), rel=1e-9)
+        else:
+            assert answers.tolist() == expected
+
+
+def test_a_parameter_file_still_means_the_same():
+    p = files.read(FOLDER / "settings.par")
+    assert (p.machine, p.kernel, p.degree, p.gamma, p.C) == ("multiclass", "poly", 2, 0.25, math.inf)
+    assert (p.class_weight, p.label, p.ignore) == ({"owl": 2}, "class", ("id", 3))
+    assert (p.chunking, p.probability) == ("posh", True)
