@@ -47,7 +47,7 @@ def confusion_matrix(axes: Axes, rows: Rows, classes: Array) -> None:
     _name_classes(axes, classes, step)
     axes.set_yticks(range(len(counts))[::step], [*names, "(unseen)"][: len(counts) : step])
     axes.set(xlabel="Predicted class", ylabel="True class")
-    axes.tick_params(length=0)
+    axes.tick_params(length=0, labelsize=np.clip(size + 1, 6, 9))
     axes.spines[:].set_visible(False)
 
 

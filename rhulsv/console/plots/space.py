@@ -19,14 +19,8 @@ from rhulsv.machines.machine import Machine
 STEPS = 500  # along each attribute
 PADDING = 0.06
 RING_SIZE = 3.2  # times a dot's area
+BOLD_RINGS = 150  # more of them fade, or they would blot out the boundary
 MARGIN: dict[str, Any] = {"colors": INK, "linewidths": 0.7, "linestyles": "dashed"}
-RING: dict[str, Any] = {
-    "facecolors": "none",
-    "edgecolors": INK,
-    "linewidths": 0.7,
-    "label": "support vector",
-    "zorder": 3,
-}
 
 
 def support_points(machine: Machine) -> Array:
@@ -34,6 +28,12 @@ def support_points(machine: Machine) -> Array:
     points, factor, shift = dense(machine.support_vectors), machine.scaling.factor, machine.scaling.shift
     points = points[:: 1 + len(points) // MOST_POINTS] - (0 if shift is None else shift)
     return points if factor is None else points / np.where(factor == 0, np.nan, factor)
+
+
+def _rings(axes: Axes, points: Array, size: float) -> None:
+    ring: dict[str, Any] = {"s": RING_SIZE * size, "facecolors": "none", "edgecolors": INK, "linewidths": 0.7}
+    dots(axes, points, alpha=np.clip(BOLD_RINGS / (len(points) + 1), 0.15, 1), zorder=3, **ring)
+    axes.scatter([], [], label="support vector", **ring)
 
 
 class Space:
@@ -82,11 +82,13 @@ class Boundary(Space):
 
     def draw(self, axes: Axes, rows: Rows | None, with_support: bool) -> None:
         self._regions(axes)
+        for code, name in enumerate(self.names if len(self.names) <= len(PALETTE) else []):
+            axes.scatter([], [], s=22, color=self.colours[code], label=name)
         size = dot_size(len(self.support if rows is None else rows))
         if rows is not None:
             self._points(axes, rows.sample(), size)
         if with_support:
-            dots(axes, self.support, s=RING_SIZE * size, **RING)
+            _rings(axes, self.support, size)
         names = [caption(name) for name in self.layout.attribute_names]
         axes.set(xlim=self.ticks[0, [0, -1]], ylim=self.ticks[1, [0, -1]], xlabel=names[0], ylabel=names[1])
 
@@ -99,7 +101,7 @@ class Boundary(Space):
         for code in present[1:]:
             # A signed height puts the boundary between the grid's points, where it really lies.
             height = np.where(self.winners == code, 1, -1) * abs(self.leads)
-            axes.contour(*self.ticks, height, [0], colors=INK, linewidths=1.4)
+            axes.contour(*self.ticks, height, [0], colors=INK, linewidths=1.4, zorder=4)
         axes.plot([], [], color=INK, linewidth=1.4, label="boundary")
         if not is_novelty and (self.leads < 1).any() and (self.leads > 1).any():
             axes.contour(*self.ticks, self.leads, [1], **MARGIN)
@@ -111,8 +113,6 @@ class Boundary(Space):
         wrong = codes != rows.predicted
         dots(axes, rows.points[~wrong], s=size, c=colours[codes[~wrong]], linewidths=0, zorder=2)
         dots(axes, rows.points[wrong], s=size, c=colours[codes[wrong]], marker="x", zorder=2)
-        for code, name in enumerate(self.names if len(self.names) <= len(PALETTE) else []):
-            axes.scatter([], [], s=22, color=colours[code], label=name)
         if wrong.any():
             axes.scatter([], [], s=22, color=GREY, marker="x", label="misclassified")
 
@@ -134,8 +134,8 @@ class Curve(Space):
         if rows is not None:
             shown, size = rows.sample(), dot_size(len(rows))
             heights = np.where(shown.labelled, shown.truth, shown.predicted)
-            axes.scatter(shown.points, heights, s=size, color=PALETTE[1], linewidths=0, label="example", zorder=2)
+            axes.scatter(shown.points[:, 0], heights, s=size, color=PALETTE[1], linewidths=0, label="example")
             if rows is self.training:
                 support = rows.take(self.machine.support).sample()
-                axes.scatter(support.points, support.truth, s=RING_SIZE * size, **RING)
+                _rings(axes, np.column_stack([support.points[:, 0], support.truth]), size)
         axes.set(xlabel=caption(self.layout.attribute_names[0]), ylabel=caption(self.layout.label_name or "target"))
