@@ -65,7 +65,7 @@ def test_the_boundary_margin_and_support_vectors_are_drawn_in_the_units_of_the_d
     X = X * [1000, 0.01] + 5
     machine, axes = rhulsv.train(X, y, C=10, gamma=1), Figure().subplots()
     Boundary(machine, [X]).draw(axes, None, with_support=True)
-    boundary, margin, rings, _ = axes.collections
+    boundary, margin, *_, rings, _ = axes.collections
     assert machine.decision_function(np.vstack(boundary.allsegs[0])) == pytest.approx(0, abs=1e-3)
     assert abs(machine.decision_function(np.vstack(margin.allsegs[0]))) == pytest.approx(1, abs=1e-3)
     assert np.array(rings.get_offsets()) == pytest.approx(X[machine.support])
