@@ -19,6 +19,7 @@ LEAST_DECREASE = 1e-12  # of the loss
 SUFFICIENT_DECREASE = 1e-4  # of what the slope promises
 STEP_LENGTHS = 0.5 ** np.arange(40)
 PLAIN_SIGMOID = (1.0, 0.0)
+ROUGH_ROWS = 200
 FAR_RESIDUAL = 5 * math.sqrt(2)  # five standard deviations of a Laplace distribution of scale 1
 
 NO_HELD_OUT = "There were too few rows, or too little time, to fit probabilities on held-out rows. They are rough."
@@ -43,7 +44,9 @@ def calibrated(
     elif machine.parameters.machine == "regression":
         (scores,), rows = held_out(), parts[0].rows
         note = NO_HELD_OUT if np.isnan(scores).all() else None
-        scores = replace(machine, scaling=Scaling()).predict(examples.X[rows]) if note else scores
+        if note:
+            rows = rows[:ROUGH_ROWS]  # they are in random order, and the time may be up
+            scores = replace(machine, scaling=Scaling()).predict(examples.X[rows])
         calibration = np.array([laplace_scale(y[rows] - scores, weights[rows])])
     else:
         sigmoids = [
