@@ -16,9 +16,9 @@ MOST_BARS = 30
 
 def draw(found: Evidence, names: list[str], path: str) -> None:
     names = list(map(caption, names))
-    with saved_figure(path, 12, 7.5) as figure:
+    with saved_figure(path, 13, 7.5) as figure:
         layout: Any = [["height", "errors", "relevance"], ["others", "scales", "relevance"]]
-        panels = figure.subplot_mosaic(layout, width_ratios=[4, 5, 3])
+        panels = figure.subplot_mosaic(layout, width_ratios=[4, 4, 3])
         _height(panels["height"], found)
         _errors(panels["errors"], found)
         _others(panels["others"], found)
@@ -60,7 +60,8 @@ def _scales(axes: Any, found: Evidence, names: list[str]) -> None:
     scales = np.exp([step.point[SCALES] for step in found.steps])
     named, others = found.ranking[:NAMED_SCALES], found.ranking[NAMED_SCALES:]
     axes.semilogy(scales[:, others[:: 1 + len(others) // MOST_LINES]], color="0.8", linewidth=0.8)
-    axes.legend(axes.semilogy(scales[:, named], ".-"), [names[each] for each in named], fontsize="small")
+    lines = axes.semilogy(scales[:, named], ".-")
+    axes.legend(lines, [names[each] for each in named], fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     _plain_log_ticks(axes)
     axes.set_title("Length scales (short ones matter)")
 

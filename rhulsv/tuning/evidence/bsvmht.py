@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from rhulsv.errors import InputError
 from rhulsv.parameters.files import FilePath, read_text
-from rhulsv.parameters.kinds import Kind, Number
-from rhulsv.tuning.evidence.settings import COST, KINDS, LOGARITHM, checked
+from rhulsv.parameters.kinds import Kind, Number, checked
+from rhulsv.tuning.evidence.settings import COST, KINDS, LOGARITHM
 
 DEFAULTS = {
     "scaling": "auto",
@@ -21,8 +21,7 @@ DEFAULTS = {
     "subsample": None,
 }
 """What BSVMHT does where a file is silent, if rhulsv would do otherwise."""
-CODES = "Values are natural logarithms, and BSVMHT's initialisation codes are not read: for a random start give "
-CODES += "--random-start."
+CODES = "BSVMHT's initialisation codes are not read; for a random start give --random-start."
 
 
 class Field(NamedTuple):

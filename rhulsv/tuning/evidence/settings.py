@@ -2,13 +2,12 @@
 
 import difflib
 import math
-import reprlib
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rhulsv.errors import InputError
 from rhulsv.parameters.files import from_typed
-from rhulsv.parameters.kinds import Choice, Flag, Kind, Number
+from rhulsv.parameters.kinds import Choice, Flag, Kind, Number, checked
 from rhulsv.parameters.schema import POSITIVE, SETTINGS, Parameters
 
 METHODS = {
@@ -43,7 +42,7 @@ class Settings:
     method: str = _setting("ep", Choice(METHODS))
     ascent: str = _setting("auto", Choice(ASCENTS))
     steps: int = _setting(50, Number(least=0, most=100_000, whole=True))
-    prior: float = _setting(0.5, Number(above=0, infinite=True))
+    prior: float = _setting(0.5, Number(least=1e-3, infinite=True))
     shared_scale: bool = _setting(False, Flag())
     random_start: bool = _setting(False, Flag())
     scale_unit: float | None = _setting(None, POSITIVE)
@@ -100,13 +99,6 @@ class Settings:
 
 KINDS: dict[str, Kind] = {each.name: each.metadata["kind"] for each in fields(Settings)}
 _MAY_BE_UNSET = {each.name for each in fields(Settings) if each.default is None} | {"subsample"}
-
-
-def checked(name: str, value: Any, kind: Kind) -> Any:
-    try:
-        return kind.check(value)
-    except (ValueError, TypeError, ArithmeticError):
-        raise InputError(f"{name} cannot be {reprlib.repr(value)}. Give {kind.expected}.") from None
 
 
 def typed(assignments: list[str]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ LOG_SCALE_RANGE = (-6.91, 3.92)
 SCALE_HEADROOM = 1.0  # in the logarithm; with hundreds of attributes the usual start would pass the usual bound
 RATE_PER_LOG_SCALE = 10.0
 FURTHEST_START = 20.0  # in the logarithm, from the usual start
+K0_PRIOR_SHARE = 0.5  # the prior's deviation for ln k0, as a share of that for the log length scales
 RANDOM_REACH = 1.0  # a random start is within a factor of e of the usual one
 
 
@@ -79,9 +80,11 @@ def _start(p: Parameters, count: int, usual_log_scale: float) -> Array:
 def log_prior(point: Array, deviation: float) -> tuple[float, Array]:
     """Its value and gradient: Gaussians on ln k0 about 0, and on each log length scale about their mean.
 
-    On nearly separable data the evidence alone drives k0 to its bound, which hardens the margin, and gives a few
-    attributes short scales by chance. Both cost accuracy when rows are few; with many rows the data outweigh the prior.
+    On nearly separable data the evidence alone drives k0 to its bound, which hardens the margin, and then gives
+    short scales to noise that happens to fit the odd rows. With many rows the data outweigh the prior.
     """
     offsets = np.zeros(len(point))
     offsets[K0], offsets[SCALES] = point[K0], point[SCALES] - point[SCALES].mean()
-    return float(-(offsets @ offsets) / deviation**2 / 2), -offsets / deviation**2
+    gradient = -offsets / deviation**2
+    gradient[K0] /= K0_PRIOR_SHARE**2
+    return float(offsets @ gradient / 2), gradient
