@@ -16,6 +16,8 @@ PROGRAMS = {
     "sv": ("sv", "train a machine, test it and save it"),
     "loadsv": ("loadsv", "predict with a saved machine, or describe it"),
     "paragen": ("paragen", "write or edit a parameter file with menus"),
+    "cv": ("cv", "cross-validate one setting"),
+    "tune": ("tune", "search a grid of settings and write the best parameter file"),
     "convert": ("convert", "change a data file's format, or a machine to or from a LIBSVM model"),
     "svm-train": ("libsvm.svm_train", "train with LIBSVM's flags, and write its model"),
     "svm-predict": ("libsvm.svm_predict", "predict with LIBSVM's flags and model"),

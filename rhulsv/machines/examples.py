@@ -23,6 +23,9 @@ USUAL_NU = 0.5
 FAR_FROM_ORIGIN = 100  # times the spread of the data
 EPSILON_SHARE = 0.1  # of the targets' standard deviation
 TARGET_STRATA = 10
+# The parameters that `prepare` depends on.
+OF_THE_SCALING = {"scaling", "scale_lower", "scale_upper"}
+OF_THE_EXAMPLES = OF_THE_SCALING | {"machine", "kernel", "bias", "class_weight", "continuous_classes"}
 
 
 @dataclass(frozen=True)

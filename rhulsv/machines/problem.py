@@ -11,15 +11,13 @@ from rhulsv.data.labels import as_labels
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.machines.examples import Examples, one_a_row, prepare, settled
+from rhulsv.machines.examples import OF_THE_EXAMPLES, OF_THE_SCALING, Examples, one_a_row, prepare, settled
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Progress, Resources
 
-OF_THE_SCALING = {"scaling", "scale_lower", "scale_upper"}
-OF_THE_EXAMPLES = OF_THE_SCALING | {"machine", "kernel", "bias", "class_weight", "continuous_classes"}
 OF_THE_ENGINE = {"form", "chunking", "optimizer", "memory_mb", "multiclass_method", "seed"}
 
 

@@ -22,7 +22,7 @@ from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.solve import Solution
 
 MANY_PARTS, SMALL_CLASS = 20, 200  # such pairs use most of the kernel matrix between them
-ROUGH_TOLERANCE = 0.01  # for scores that only feed an estimate
+ROUGH_TOLERANCE = 0.01  # of the spread of scores that only feed an estimate
 NO_FIT = Fit(np.empty(0), 0.0, 0.0, 0.0, Solution(np.empty(0), np.empty(0), (), Status.OPTIMAL, 0.0, 0.0, 0.0, 0))
 """Of a pair of classes that are both missing from a fold."""
 
@@ -146,9 +146,9 @@ class Trainer:
     def _narrowed(self, part: Part, start: Start | None, held: Array) -> tuple[Part, Start | None]:
         return replace(part, rows=part.rows[~held]), start and start.among(~held, self.engine.sums)
 
-    def _held_out(self, parameters: Parameters) -> list[Array]:
+    def _held_out(self, p: Parameters) -> list[Array]:
         """For each part, its rows' scores when their fold is left out; NaN where there is no such function."""
-        p, resources = replace(parameters, tolerance=max(parameters.tolerance, ROUGH_TOLERANCE)), self.engine.resources
+        resources = self.engine.resources
         y, folds = self.examples.y, self.examples.split(k_fold, USUAL_FOLDS, p.seed)
         scores, items, targets = [np.full(len(part.rows), np.nan) for part in self.parts], [], []
         for part, start, own in zip(self.parts, self.starts, scores, strict=True):
@@ -157,13 +157,21 @@ class Trainer:
                     items.append((part, start, held))
                     targets.append(own)
 
-        def done(position: int, values: Array) -> None:
-            if resources.seconds_left > 0:  # else the fold may still remember the rows that it left out
-                targets[position][items[position][2]] = values
+        def done(position: int, values: Array | float) -> None:
+            targets[position][items[position][2]] = values
             resources.progress("Estimating probabilities", (position + 1) / len(items))
 
-        self.jobs(p).map(partial(Trainer.scores_without, p=p, costs=self.examples.costs(p)), items, done)
+        self.jobs(p).map(partial(Trainer._roughly_without, p=p, costs=self.examples.costs(p)), items, done)
         return scores
+
+    def _roughly_without(self, item: tuple[Part, Start | None, Array], p: Parameters, costs: Array) -> Array | float:
+        """NaN once the time is up: an unfinished fold still remembers the rows that it left out."""
+        start, resources = item[1], self.engine.resources
+        if resources.seconds_left <= 0:
+            return np.nan
+        spread = 0.0 if start is None or start.sums is None else min(float(start.sums.std()), 1)
+        scores = self.scores_without(item, replace(p, tolerance=max(p.tolerance, ROUGH_TOLERANCE * spread)), costs)
+        return scores if resources.seconds_left > 0 else np.nan
 
 
 def check_separable(machine: Machine) -> None:

@@ -1,13 +1,68 @@
 """`train`: the one call from arrays to a machine."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
-from rhulsv.machines.examples import prepare, settled
+from rhulsv.machines.examples import OF_THE_EXAMPLES, Examples, prepare
 from rhulsv.machines.machine import Machine
+from rhulsv.machines.parts import check_nu, divide
 from rhulsv.machines.resuming import starts_from
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Progress, Resources
+from rhulsv.solvers.capacity import check_capacity
+from rhulsv.tuning.adaptive import Choice, choose
+from rhulsv.tuning.scales import to_tune
+
+
+@dataclass(frozen=True)
+class Request:
+    """Examples with what is asked of them, and one budget of memory and time for all the work on them."""
+
+    examples: Examples
+    parameters: Parameters
+    """With the kind of machine chosen, and the other words still there."""
+    resources: Resources
+    given: tuple[Any, Any, Any, Any] = (None,) * 4
+    """X, y, the weights and the groups as the caller gave them."""
+    start: Machine | None = None
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, weights: Any, groups: Any, p: Parameters, progress: Progress | None = None
+    ) -> "Request":
+        resources = Resources(p.threads, p.memory_mb, p.time_limit, progress)
+        return cls(*prepare(X, y, weights, p, groups), resources, (X, y, weights, groups))
+
+    def changed(self, **settings: Any) -> "Request":
+        p = self.parameters.changed(**settings)
+        if settings.keys() & OF_THE_EXAMPLES:
+            return replace(Request.of(*self.given, p), resources=self.resources)
+        return replace(self, parameters=p)
+
+    def check(self) -> None:
+        """Refuse now what the final fit would refuse after a long search."""
+        p, parts = self.parameters, divide(self.examples, self.parameters)
+        check_nu(parts, self.examples, p)
+        variables = max(len(part.rows) for part in parts) * (2 if p.machine == "regression" else 1)
+        check_capacity(variables, p, self.resources.memory / min(len(parts), self.resources.threads))
+
+    def resuming(self, start: Machine | None) -> "Request":
+        """Training will begin from this machine. What it was trained with is not tuned again."""
+        p = self.parameters
+        if start and start.parameters.kernel == p.kernel and (start.classes is None) == (self.examples.classes is None):
+            p = replace(p, **{name: getattr(start.parameters, name) for name in to_tune(p)})
+        return replace(self, parameters=p, start=start)
+
+    def train(self) -> tuple[Machine, Choice]:
+        p, start = self.parameters, self.start
+        if to_tune(p):
+            self.check()
+        choice = choose(self.examples, p, self.resources)
+        trainer = Trainer.of(self.examples, choice.parameters, self.resources)
+        if start is not None:
+            trainer.starts = starts_from(start, self.given[0], self.examples, trainer.parts)
+        return trainer.train(choice.parameters), choice
 
 
 def train(
@@ -21,12 +76,9 @@ def train(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Machine:
-    """Train on the rows of X. Any parameter may be given as a keyword, on top of `parameters` or the defaults."""
-    p = (parameters or Parameters()).changed(**settings)
-    resources = Resources(p.threads, p.memory_mb, p.time_limit, progress)
-    examples, p = prepare(X, y, sample_weight, p, groups)
-    p = settled(p, examples)
-    trainer = Trainer.of(examples, p, resources)
-    if start is not None:
-        trainer.starts = starts_from(start, X, examples, trainer.parts)
-    return trainer.train(p)
+    """Train on the rows of X. Any parameter may be given as a keyword, on top of `parameters` or the defaults.
+
+    Rows of one of the `groups` share a fold in tuning. `start` is a machine to begin from, trained on some of the rows.
+    """
+    request = Request.of(X, y, sample_weight, groups, (parameters or Parameters()).changed(**settings), progress)
+    return request.resuming(start).train()[0]

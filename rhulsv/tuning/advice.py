@@ -1,0 +1,40 @@
+"""Noticing a machine that has learnt nothing of use, and saying what to try."""
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.labels import label_text
+from rhulsv.machines.examples import Examples
+from rhulsv.machines.machine import Machine
+from rhulsv.tuning.scales import probe
+
+NEARLY_ALL = 0.9
+NEAR_IDENTITY = 0.02  # the mean size of a kernel value between two rows, against that of a row with itself
+WELL_SCALED = 10  # attributes no larger than this need no scaling
+
+
+def advice(machine: Machine, examples: Examples, predictions: Array, tuned: tuple[str, ...] = ()) -> list[str]:
+    """`predictions` are the machine's for the training rows. `tuned` names what a search has already chosen."""
+    p, used, notes = machine.parameters, examples.weights > 0, []
+    needs_scaling = p.scaling == "none" and p.kernel != "precomputed" and abs(examples.X).max() > WELL_SCALED
+    remedies = ["scaling = auto"] * bool(needs_scaling)
+    if "gamma" in p.kernel_type.parameters and "gamma" not in tuned:
+        remedies.append("gamma = scale" if p.machine == "novelty" else "gamma = tune")
+    if p.kernel_type.uses_length_scales and "length_scales" not in tuned:
+        remedies.append("longer length_scales")
+    if remedies and len(machine.support) >= NEARLY_ALL * used.sum() and _is_near_identity(examples, machine):
+        notes.append(
+            f"This machine has memorised its rows: {len(machine.support):,} of {used.sum():,} are support vectors, and "
+            f"the kernel sees almost no two as alike. It will do badly on new rows. Try {' and '.join(remedies)}."
+        )
+    if machine.classes is not None and len(named := np.unique(predictions[used])) == 1:
+        remedies += ["C = tune"] * (p.nu is None and "C" not in tuned)
+        otherwise = "class_weight = balanced if the rarer classes matter" * (p.class_weight != "balanced")
+        options = ", or ".join(filter(None, [" and ".join(remedies), otherwise])) or "other attributes"
+        notes.append(f"This machine predicts class {label_text(named[0])} for every training row. Try {options}.")
+    return notes
+
+
+def _is_near_identity(examples: Examples, machine: Machine) -> bool:
+    K = np.abs(probe(examples, machine.parameters))
+    return bool(K.sum() - K.trace() < NEAR_IDENTITY * (len(K) - 1) * K.trace())

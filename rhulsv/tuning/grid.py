@@ -1,0 +1,169 @@
+"""Scoring every point of a grid over any parameters, on the same folds."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import count, product
+from typing import Any, NamedTuple
+
+from rhulsv.arrays import Array
+from rhulsv.errors import InputError
+from rhulsv.jobs import Jobs
+from rhulsv.machines.examples import Examples
+from rhulsv.machines.parts import check_nu, divide
+from rhulsv.parameters import rules
+from rhulsv.parameters.schema import SETTINGS, Parameters
+from rhulsv.resources import Resources, serial_blas
+from rhulsv.solvers.certificate import Status
+from rhulsv.tuning.adaptive import choose
+from rhulsv.tuning.held_out import Judge, with_scoring
+from rhulsv.tuning.scales import to_tune
+from rhulsv.tuning.training import Request
+from rhulsv.tuning.validation import Scheme
+from rhulsv.tuning.walks import Walk, splits_of
+
+LIBSVM_C = [2.0**power for power in range(-5, 16, 2)]
+LIBSVM_GAMMA = [2.0**power for power in range(-15, 4, 2)]
+MOST_POINTS = 100_000
+EFFORT, LAST_EFFORT = 30, 3  # the second for the larger C of a kernel that has already needed more than the first
+TIE = 1e-12
+# These say what is scored and how, so their scores would not compare.
+FIXED = {"machine", "metric", "positive", "seed", "time_limit", "memory_mb", "threads", "device"}
+# Which way each parameter makes a machine more intricate, in the order in which ties are broken.
+INTRICACY = {"C": 1, "regularization": -1, "nu": -1, "gamma": 1, "degree": 1, "epsilon": -1}
+SKIPPED, INFEASIBLE = "skipped", "infeasible"
+
+
+class Point(NamedTuple):
+    values: dict[str, Any]
+    """Of the grid's axes, and of whatever was tuned for this point."""
+    score: float
+    """NaN if there is none."""
+    status: str
+    """A solver's status, in which time_limit also stands for too much work; or skipped, or infeasible."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    axes: dict[str, list[Any]]
+    points: list[Point]
+    """The last axis varies fastest."""
+    judge: Judge
+    folds: int
+
+    @property
+    def best(self) -> Point | None:
+        """Of the points that were solved to the end, if any were. Ties go to the simpler machine."""
+        scored = [point for point in self.points if not math.isnan(point.score)]
+        solved = [point for point in scored if point.status == Status.OPTIMAL] or scored
+        least = min((self.judge.loss(point.score) for point in solved), default=0)
+        tied = [point for point in solved if self.judge.loss(point.score) <= least * (1 + TIE)]
+        return min(tied, key=lambda point: _intricacy(point.values), default=None)
+
+
+@dataclass(frozen=True)
+class _Search:
+    request: Request
+    folds: Array
+    skips: bool
+
+
+def usual_axes(request: Request) -> dict[str, list[Any]]:
+    """LIBSVM's grid, over the parameters that are left to tuning; over C and gamma if neither is."""
+    p, examples = request.parameters, request.examples
+    names = to_tune(p) or to_tune(replace(p, C="tune", gamma="tune"))
+    unit = 2.0 ** round(math.log2(examples.target_spread or 1)) if p.machine == "regression" else 1
+    gammas = [gamma for gamma in LIBSVM_GAMMA if gamma < p.kernel_type.gamma_below]
+    axes = {"C": [unit * C for C in LIBSVM_C], "gamma": gammas}
+    return {name: values for name, values in axes.items() if name in names}
+
+
+def search(request: Request, scheme: Scheme, axes: dict[str, list[Any]] | None = None) -> Grid:
+    """With no axes, the usual ones, of which hopeless points are skipped."""
+    if request.parameters.machine == "novelty":
+        raise InputError("Novelty detection has no labels to score, so it cannot be tuned. Set nu and gamma yourself.")
+    request = replace(
+        request, parameters=replace(with_scoring(request.parameters, request.examples), probability=False)
+    )
+    skips, axes, resources = not axes, axes or usual_axes(request), request.resources
+    points = _points(request.parameters, axes)
+    folds, lines = scheme.split(request.examples, request.parameters.seed), defaultdict(list)
+    scored: dict[int, Point] = {}
+    for number in sorted(range(len(points)), key=lambda number: _intricacy(points[number])):
+        along = "C" if "C" in axes else "nu"
+        lines[repr([value for name, value in points[number].items() if name != along])].append(number)
+    numbers = list(reversed(lines.values()))  # the slowest first, so that no thread is left with one at the end
+    finished = count(1)
+
+    def done(position: int, found: list[Point]) -> None:
+        scored.update(zip(numbers[position], found, strict=True))
+        resources.progress("Searching the grid", next(finished) / len(numbers))
+
+    resources.progress("Searching the grid", 0)
+    with serial_blas():
+        jobs = Jobs(
+            resources, _built, (request.given, request.parameters, folds, skips), _Search(request, folds, skips)
+        )
+        jobs.map(_score_line, [[points[number] for number in own] for own in numbers], done)
+    return Grid(
+        axes, [scored[k] for k in range(len(points))], Judge.of(request.examples, request.parameters), folds.max() + 1
+    )
+
+
+def _points(p: Parameters, axes: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    if not axes:
+        raise InputError("This machine has neither C nor gamma to tune. Give a grid, such as --grid nu=0.1,0.3,0.5.")
+    if (size := math.prod(map(len, axes.values()))) > MOST_POINTS:
+        raise InputError(f"This grid has {size:,} points; the limit is {MOST_POINTS:,}. Give fewer values.")
+    points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+    settings = [p.changed(**point) for point in points]
+    for name in axes:
+        if name in FIXED or SETTINGS[name].section == "columns":
+            raise InputError(f"{name} cannot be part of a grid, as the scores would not compare. Run tune for each.")
+        if not any(SETTINGS[name].applies(each) for each in settings):
+            raise InputError(f"{name} has no effect on this machine. Leave it out of the grid.")
+    for each in settings:
+        rules.check(each)
+    return points
+
+
+def _intricacy(values: dict[str, Any]) -> list[float]:
+    numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+    if numbers.get("C") == 0:
+        numbers["C"] = math.inf
+    return [sign * numbers.get(name, 0) for name, sign in INTRICACY.items()]
+
+
+def _built(resources: Resources, data: tuple[tuple[Any, Any, Any, Any], Parameters, Array, bool]) -> _Search:
+    given, p, folds, skips = data
+    return _Search(replace(Request.of(*given, p), resources=resources), folds, skips)
+
+
+def _score_line(search: _Search, points: list[dict[str, Any]]) -> list[Point]:
+    """Points that differ in C alone, or else in nu alone, from the simplest up."""
+    request = search.request.changed(**points[0])
+    examples, resources, judge = request.examples, request.resources, Judge.of(request.examples, request.parameters)
+    walk = Walk(examples, splits_of(search.folds), resources, 1 / resources.threads, judge.metric == "auc")
+    found: list[Point] = []
+    for values in points:
+        p = request.parameters.changed(**values)
+        is_hard = any(point.status == Status.TIME_LIMIT for point in found)
+        if resources.seconds_left <= 0 or (is_hard and search.skips):
+            found.append(Point(values, math.nan, SKIPPED))
+        elif p.nu is not None and not _is_feasible(examples, p):
+            found.append(Point(values, math.nan, INFEASIBLE))
+        else:
+            choice = choose(examples, p, resources, quiet=True)
+            values = values | choice.values
+            held = walk.step(choice.parameters, LAST_EFFORT if is_hard else EFFORT, again=len(points) > 1)
+            is_void = held.status == Status.INSEPARABLE or resources.seconds_left <= 0
+            found.append(Point(values, math.nan if is_void else judge.score(held), held.status))
+    return found
+
+
+def _is_feasible(examples: Examples, p: Parameters) -> bool:
+    try:
+        check_nu(divide(examples, p), examples, p)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,152 @@
+"""What machines predict for rows that they were not trained on, and how good that is."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix
+from rhulsv.data.folds import k_fold
+from rhulsv.data.labels import REGRESSION_METRICS, label_text
+from rhulsv.data.scaling import Scaling
+from rhulsv.machines import voting
+from rhulsv.machines.examples import Examples
+from rhulsv.machines.machine import Machine
+from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers.certificate import Status
+from rhulsv.tuning.metrics import LOWER_IS_BETTER, Confusion, Residuals, auc, choose_metric, positive_class
+
+INSIDE = "inside"
+"""The only score that novelty detection has without labels: the share of the rows that it takes for normal."""
+CELLS_AT_ONCE = 2**22
+BLOCKS = 20  # left out in turn to find a score's standard error
+NORMAL_95, STUDENT_95 = 1.96, 2.093  # the second for BLOCKS - 1 degrees of freedom
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    rows: Array
+    predicted: Array
+    """Positions among the classes; values; or 1 inside and 0 outside."""
+    decisions: Array | None
+    """As `Machine.decision_function`, if they were wanted."""
+    status: str = Status.OPTIMAL
+    folds: Array | None = None
+    """Rows with the same number here were predicted by one machine."""
+
+    @classmethod
+    def of(cls, machine: Machine, examples: Examples, rows: Array, with_decisions: bool) -> "HeldOut":
+        batches = np.array_split(rows, 1 + len(rows) * len(machine.biases) // CELLS_AT_ONCE)
+        parts = [cls.from_scores(machine, own, scores_of(machine, examples.X[own]), with_decisions) for own in batches]
+        return replace(cls.joined(parts), folds=None)
+
+    @classmethod
+    def from_scores(cls, machine: Machine, rows: Array, scores: Array, with_decisions: bool) -> "HeldOut":
+        if machine.classes is None:
+            values = scores[:, 0]
+            return cls(
+                rows, values if machine.parameters.machine == "regression" else values >= 0, None, machine.status
+            )
+        predicted = voting.winners(scores, len(machine.classes), machine.by_pairs, machine.ties)
+        return cls(rows, predicted, machine.decisions(scores) if with_decisions else None, machine.status)
+
+    @classmethod
+    def joined(cls, folds: list["HeldOut"]) -> "HeldOut":
+        if len(folds) == 1:
+            return folds[0]
+        decisions = [fold.decisions for fold in folds if fold.decisions is not None]
+        return cls(
+            np.concatenate([fold.rows for fold in folds]),
+            np.concatenate([fold.predicted for fold in folds]),
+            np.concatenate(decisions) if decisions else None,
+            max((Status(fold.status) for fold in folds), key=list(Status).index),
+            np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds]),
+        )
+
+    def take(self, mask: Array) -> "HeldOut":
+        decisions, folds = (None if part is None else part[mask] for part in (self.decisions, self.folds))
+        return HeldOut(self.rows[mask], self.predicted[mask], decisions, self.status, folds)
+
+
+def scores_of(machine: Machine, X: Matrix) -> Array:
+    """Of rows that are scaled already."""
+    return replace(machine, scaling=Scaling()).quick_scores(X)
+
+
+def with_scoring(parameters: Parameters, examples: Examples) -> Parameters:
+    """The parameters with the metric and the positive class settled, so that every fold and subsample has the same."""
+    judge = Judge.of(examples, parameters)
+    if judge.metric == INSIDE:
+        return parameters
+    named = None if examples.classes is None or judge.positive is None else label_text(examples.classes[judge.positive])
+    return replace(parameters, metric=judge.metric, positive=named)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Scores are taken over all held-out rows together; AUC fold by fold, as two machines' scores do not compare."""
+
+    examples: Examples
+    metric: str
+    positive: int | None = None
+
+    @classmethod
+    def of(cls, examples: Examples, parameters: Parameters) -> "Judge":
+        if parameters.machine == "novelty":
+            return cls(examples, INSIDE)
+        classes, sizes = examples.classes, examples.class_sizes
+        positive = None if classes is None or sizes is None else positive_class(classes, sizes, parameters)
+        return cls(examples, choose_metric(parameters, sizes), positive)
+
+    def score(self, held: HeldOut) -> float:
+        if self.metric == INSIDE:
+            return float(np.average(held.predicted, weights=self.examples.weights[held.rows]))
+        return self._auc(held) if self.metric == "auc" else float(getattr(self.tally(held), self.metric))
+
+    def loss(self, score: float) -> float:
+        """0 for a perfect score, and larger for a worse one."""
+        return score if self.metric in LOWER_IS_BETTER else 1 - score
+
+    def tally(self, held: HeldOut) -> Confusion | Residuals:
+        y, weights, classes = self.examples.y[held.rows], self.examples.weights[held.rows], self.examples.classes
+        if classes is None:
+            return Residuals.of(y, held.predicted, weights)
+        return Confusion.of(y, held.predicted, len(classes), weights, self.positive)
+
+    def baseline(self, held: HeldOut) -> float:
+        """The score of always predicting the commonest class, or the mean."""
+        sizes = self.examples.class_sizes
+        constant = np.average(self.examples.y, weights=self.examples.weights) if sizes is None else sizes.argmax()
+        return self.score(HeldOut(held.rows, np.full(len(held.rows), constant), np.zeros(len(held.rows))))
+
+    def interval(self, held: HeldOut) -> tuple[float, float]:
+        """A 95% interval for the chance in which rows were held out. For a fraction it is Wilson's."""
+        score, weights = self.score(held), self.examples.weights[held.rows]
+        independent = self.metric == "accuracy" and self.examples.groups is None
+        error = 0.0 if independent else self._standard_error(held)
+        if self.metric in REGRESSION_METRICS:
+            low, high = score - STUDENT_95 * error, score + STUDENT_95 * error
+            return (low, min(high, 1.0)) if self.metric == "r2" else (max(low, 0.0), high)
+        count = weights.sum() ** 2 / (weights @ weights)
+        if error and 0 < score < 1:
+            count = min(count, score * (1 - score) / error**2)
+        pull = NORMAL_95**2 / count
+        middle, half = score + pull / 2, math.sqrt(pull * max(score * (1 - score), 0) + pull**2 / 4)
+        return max((middle - half) / (1 + pull), 0.0), min((middle + half) / (1 + pull), 1.0)
+
+    def _standard_error(self, held: HeldOut) -> float:
+        """By the jackknife over blocks of rows, which keep groups whole."""
+        groups = None if self.examples.groups is None else self.examples.groups[held.rows]
+        blocks = k_fold(np.zeros(len(held.rows), int), BLOCKS, 0, groups)
+        if not blocks.any():
+            return 0.0
+        scores = [self.score(held.take(blocks != block)) for block in range(blocks.max() + 1)]
+        return math.sqrt((len(scores) - 1) * np.var(scores))
+
+    def _auc(self, held: HeldOut) -> float:
+        assert held.decisions is not None
+        y, weights = self.examples.y[held.rows], self.examples.weights[held.rows]
+        masks = [] if held.folds is None else [held.folds == fold for fold in np.unique(held.folds)]
+        if not masks or any(np.ptp(y[mask]) == 0 for mask in masks):  # a fold of one class has no area of its own
+            masks = [np.ones(len(y), bool)]
+        return float(np.mean([auc(y[own], held.decisions[own], weights[own], self.positive) for own in masks]))

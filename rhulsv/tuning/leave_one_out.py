@@ -1,0 +1,61 @@
+"""Exact leave-one-out, which solves a decision function again only for the rows whose absence could matter to it."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.machines.machine import Machine
+from rhulsv.machines.parts import Part
+from rhulsv.machines.starts import Start
+from rhulsv.machines.trainer import Trainer
+from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers.certificate import Status
+from rhulsv.tuning.held_out import HeldOut, scores_of
+
+ROWS_A_JOB = 16
+
+
+def leave_one_out(trainer: Trainer, machine: Machine, with_decisions: bool) -> tuple[HeldOut, int]:
+    """From a trainer that has just fitted this machine. Also returns for how many rows anything was solved again."""
+    examples, p, resources = trainer.examples, machine.parameters, trainer.engine.resources
+    scores = scores_of(machine, examples.X)
+    only_signs = examples.classes is not None and len(trainer.parts) == 1 and not with_decisions
+    items, numbers = [], []
+    for number, (part, start) in enumerate(zip(trainer.parts, trainer.starts, strict=True)):
+        assert start is not None
+        needed = _may_matter(start, p)
+        if only_signs and p.nu is None:  # leaving a row out never helps it, so a training error stays an error
+            needed &= np.where(examples.y[part.rows] == part.positive, 1, -1) * scores[part.rows, 0] > -2 * p.tolerance
+        positions = np.flatnonzero(needed)
+        for first in range(0, len(positions), ROWS_A_JOB):
+            items.append((part, start, positions[first : first + ROWS_A_JOB]))
+            numbers.append(number)
+    finished, retrained = count(1), np.zeros(len(scores), bool)
+
+    def done(position: int, values: Array) -> None:
+        part, _, positions = items[position]
+        scores[part.rows[positions], numbers[position]], retrained[part.rows[positions]] = values, True
+        resources.progress("Leaving rows out", next(finished) / len(items))
+
+    trainer.jobs(p).map(partial(_each_left_out, p=p, costs=examples.costs(p)), items, done)
+    rows = np.flatnonzero(examples.weights)
+    held = HeldOut.from_scores(machine, rows, scores[rows], with_decisions or not only_signs)
+    return held if resources.seconds_left > 0 else replace(held, status=Status.TIME_LIMIT), int(retrained.sum())
+
+
+def _may_matter(start: Start, p: Parameters) -> Array:
+    """Only support vectors shape the function, unless nu counts the rows or no free alpha holds the bias in place."""
+    support = start.coefficients != 0
+    return support if p.nu is None and (support & ~start.bounded).any() else np.ones(len(support), bool)
+
+
+def _each_left_out(trainer: Trainer, item: tuple[Part, Start, Array], p: Parameters, costs: Array) -> Array:
+    part, start, positions = item
+    scores, everyone = np.zeros(len(positions)), np.arange(len(part.rows))
+    for k, position in enumerate(positions):
+        if trainer.engine.resources.seconds_left > 0:
+            (scores[k],) = trainer.scores_without((part, start, everyone == position), p, costs)
+    return scores
