@@ -21,6 +21,7 @@ ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by on
 NUMPY_VALUES = 2**17  # in one block
 ROWS_AT_ONCE = 2**16
 CELLS_AT_ONCE = 2**22
+SMALL_WEIGHTS = 2**23  # this many are quick to form and faster to use, however few the support vectors
 
 
 class Expansion:
@@ -35,14 +36,17 @@ class Expansion:
 
         Which way they are computed depends on the sizes alone, so every process gives the same digits.
         """
+        if self._weights is not None:
+            return (X @ self._weights).T.reshape(len(self.runs), self.coefficients.shape[1], -1)
         if self._work(X) < WORTH_LOADING:
             return self._with_numpy(X)
         return self._compiled(X, np.float64, resources)[0]
 
     def rough(self, X: Matrix, resources: Resources) -> tuple[Array, Array]:
         """The sums as fast as they can be had, and a bound on the error of each (run, column)."""
-        if self._work(X) < (WORTH_CALLING if "rhulsv.kernels.sources" in sys.modules else WORTH_LOADING):
-            return self._with_numpy(X), np.zeros((len(self.runs), self.coefficients.shape[1]))
+        worth = WORTH_CALLING if "rhulsv.kernels.sources" in sys.modules else WORTH_LOADING
+        if self._weights is not None or self._work(X) < worth:
+            return self.exact(X, resources), np.zeros((len(self.runs), self.coefficients.shape[1]))
         return self._compiled(X, np.float32, resources)
 
     def widened(self, width: int) -> "Expansion":
@@ -56,6 +60,14 @@ class Expansion:
         if count <= 1:
             return iter([X])
         return (X[X.shape[0] * k // count : X.shape[0] * (k + 1) // count] for k in range(count))
+
+    @cached_property
+    def _weights(self) -> Array | None:
+        """With the linear kernel, a column for each sum; unless the support vectors are smaller, as with many pairs."""
+        sums, width = len(self.runs) * self.coefficients.shape[1], self.vectors.shape[1]
+        if self.kernel.type.name != "linear" or sums * width > max(self.vectors.size, width, SMALL_WEIGHTS):
+            return None
+        return np.hstack([self.vectors[run].T @ self.coefficients[run] for run in self.runs])
 
     def _work(self, X: Matrix) -> float:
         count, width = self.vectors.shape

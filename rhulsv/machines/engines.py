@@ -13,6 +13,7 @@ from rhulsv.kernels.sources import source_of
 from rhulsv.machines.starts import Start
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
+from rhulsv.solvers import linear
 from rhulsv.solvers.qp import QP, Iterate
 from rhulsv.solvers.solve import Solution, begin, solve
 
@@ -54,6 +55,8 @@ class Engine(Protocol):
 
 
 def engine_for(parameters: Parameters, X: Matrix, resources: Resources, share: float = 1) -> Engine:
+    if linear.applies(parameters):
+        return LinearEngine(linear.Rows.of(X), resources)
     return KernelEngine(Gram(source_of(Kernel.of(parameters), X), np.float32, resources, share * resources.memory))
 
 
@@ -110,3 +113,37 @@ class KernelEngine:
         iterate.rounding += qp.by_variable(start.rounding) + iterate.rounding_in_float64
         iterate.move(np.arange(len(x)), x)
         return iterate
+
+
+class LinearEngine:
+    """It holds no kernel values, so it has none to fill, share or pass on."""
+
+    def __init__(self, rows: linear.Rows, resources: Resources) -> None:
+        self.rows, self.resources = rows, resources
+
+    def use(self, resources: Resources) -> None:
+        self.resources = resources
+
+    def inherit(self, old: Engine, origin: Array) -> None:
+        pass
+
+    def take(self, positions: Array, share: float) -> "LinearEngine":
+        return LinearEngine(self.rows.take(positions), self.resources)
+
+    def fill(self) -> None:
+        pass
+
+    def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
+        return self.rows.take(positions).dot(self.rows.take(columns).exact_sum(coefficients), self.resources)
+
+    def solve(
+        self,
+        qp: QP,
+        tolerance: float,
+        parameters: Parameters,
+        start: Start | None,
+        report: Report,
+        effort: float | None,
+    ) -> tuple[Solution, None]:
+        x = None if start is None else start.feasible(qp)
+        return linear.solve_linear(qp, self.rows, tolerance, parameters, self.resources, x, report, effort), None

@@ -14,6 +14,7 @@ from rhulsv.machines.examples import USUAL_C, Examples
 from rhulsv.machines.formulations import Fit, Formulation
 from rhulsv.machines.machine import Machine
 from rhulsv.parameters.schema import Parameters
+from rhulsv.solvers import linear
 from rhulsv.solvers.certificate import Status
 
 ADVICE = {
@@ -28,7 +29,7 @@ class Part:
     """One decision function's share of the examples."""
 
     rows: Array
-    """In a seeded random order, so that ties among them favour no stretch of a sorted file."""
+    """For the kernel solvers in a seeded random order, so that ties among them favour no stretch of a sorted file."""
     positive: int | None = None
     negative: int | None = None
     """None for all the other classes."""
@@ -66,7 +67,8 @@ class Part:
 def divide(examples: Examples, parameters: Parameters) -> list[Part]:
     """The parts in the order of `Machine.scores`. Rows of weight 0 are left out."""
     rows = np.flatnonzero(examples.weights > 0)
-    rows = rows[np.random.default_rng(parameters.seed).permutation(len(rows))]
+    if not linear.applies(parameters):  # those solvers are faster on rows in the order of memory
+        rows = rows[np.random.default_rng(parameters.seed).permutation(len(rows))]
     if examples.classes is None:
         return [Part(rows)]
     count, codes = len(examples.classes), examples.y[rows]
@@ -133,4 +135,17 @@ def assemble(parts: list[Part], fits: list[Fit], examples: Examples, parameters:
         primal_objective=sum(fit.primal_objective for fit in fits),
         iterations=np.array([fit.solution.iterations for fit in fits]),
         notes=tuple(sorted(notes - {""})),
+        weights=_own_weights(parts, fits, examples),
+    )
+
+
+def _own_weights(parts: list[Part], fits: list[Fit], examples: Examples) -> Array | None:
+    """The weights of every function, if a solver has found some that say more than its coefficients."""
+    if all(fit.weights is None for fit in fits):
+        return None
+    return np.array(
+        [
+            fit.coefficients @ examples.X[part.rows] if fit.weights is None else fit.weights
+            for part, fit in zip(parts, fits, strict=True)
+        ]
     )

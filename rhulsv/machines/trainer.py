@@ -118,6 +118,8 @@ class Trainer:
         engine = self.engine.take(part.rows, self.share / self.engine.resources.threads)
         formulation = part.formulation(self.examples, costs, p)
         fit = formulation.read(_solve(formulation, part, engine, p, start, None, None)[0])
+        if fit.weights is not None:
+            return fit.bias + self.examples.X[rows] @ fit.weights
         own = np.flatnonzero(fit.coefficients)
         return fit.bias + (self.engine.sums(rows, part.rows[own], fit.coefficients[own]) if len(own) else 0.0 * rows)
 
@@ -197,6 +199,8 @@ def _solve(
 ) -> tuple[Solution, Array | None]:
     qp, tolerance = formulation.qp, formulation.tolerance
     solution, rounding = engine.solve(qp, tolerance, p, start and start.scaled_for(qp), report, effort)
+    if p.form in ("primal", "consensus"):  # optimal by their duality gap, whatever the violation
+        return solution, rounding
     while solution.status == Status.OPTIMAL and solution.violation > formulation.tolerance_at(solution):
         tolerance, before = max(formulation.tolerance_at(solution), tolerance / 100), solution.iterations
         solution, rounding = engine.solve(

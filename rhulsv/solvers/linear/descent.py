@@ -1,0 +1,38 @@
+"""Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008).
+
+One variable at a time moves to its best value, and the weights follow. An equality cannot be kept that way, so it
+goes into an augmented Lagrangian: within a pass the level yields to the excess in the group's sum, by `coupling` for
+each unit, and between passes it keeps what it has yielded. A regularised bias is treated alike, because a weak
+coupling leaves the variables less entangled than a constant attribute does.
+"""
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.solvers.linear import loops
+from rhulsv.solvers.linear.problem import LinearProblem, Point
+
+COUPLING = 0.03  # of a variable's own curvature
+INFLUENCE = 3  # times the coupling: how far residuals are expected to move when a unit of excess is shared out
+WORK_AT_ONCE = 10**7  # entries, after which the clock and Ctrl-C are heard
+
+
+def descend(problem: LinearProblem, point: Point, goal: float, budget: float, seed: int) -> tuple[Array, int]:
+    """An x that nearly meets the equalities, and the number of entries read. Stops at the goal or the budget."""
+    qp, c, rows = problem.qp, problem.qp.constraints, problem.rows
+    x, weights = point.x.copy(), point.weights.copy()
+    order = problem.movable(x, problem.pull(point), loops.NEAR * point.violation).view(np.uint64)
+    groups = np.zeros(len(x), np.uint8) if c.groups is None else c.groups.astype(np.uint8)
+    variables = (rows.index, groups, qp.targets, c.lower, c.upper, problem.diagonal, rows.norms, problem.totals)
+    # Where the boxes are narrow, it is they that limit a step, and the level must yield as if the examples were longer.
+    curvature = problem.typical + problem.diagonal.mean() + point.violation / 2 / np.max(c.upper - c.lower)
+    coupling = 1 / (problem.lift**2 / (COUPLING * curvature) + problem.ridge)
+    bias = (problem.lift, problem.ridge, coupling, problem.lift if problem.ridge else INFLUENCE * coupling)
+    state = (x, weights, problem.sums(x))
+    counters, extremes = np.array([len(order), len(order), seed]), np.array([point.violation, 0, 0])
+    read = 0
+    while counters[1] and read < budget and not problem.out_of_time:
+        work = int(min(WORK_AT_ONCE, budget - read + 1, problem.allowance.left + 1))
+        work = loops.coordinate_passes(rows.entries, variables, bias, state, order, counters, extremes, goal, work)
+        read, problem.allowance.left = read + work, problem.allowance.left - work
+    return x, read

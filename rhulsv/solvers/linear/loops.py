@@ -1,0 +1,166 @@
+"""The compiled loops over rows, each written once for dense and sparse data.
+
+They are in one file because numba's cache does not notice a change in a function imported from another.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from rhulsv.arrays import Array
+from rhulsv.compiling import compiler
+
+REORDERED = {"contract", "reassoc", "nsz", "arcp"}  # lets sums vectorise; unbounded alphas need infinities kept
+compiled = compiler(fastmath=REORDERED)
+inlined = njit(fastmath=REORDERED, error_model="numpy", forceinline=True)
+
+ROW_WORK = 10  # what visiting a row costs beside its entries
+NEAR = 0.1  # of the violation. A variable held at its bound by more than this sits out the rest of the round
+RELAXATION = 1.2  # steps that overshoot a little converge sooner
+ONE = np.uint64(1)  # indices are unsigned, which spares a test for negative ones at every access
+
+
+class Entries(NamedTuple):
+    """Row i has the entries from starts[i] to starts[i + 1]."""
+
+    starts: Array
+    attributes: Array
+    """Empty for dense rows."""
+    values: Array
+
+
+@inlined
+def _dot(attributes: Array, values: Array, first: Any, last: Any, weights: Array) -> float:
+    total = 0.0
+    if len(attributes):
+        for e in range(first, last):
+            total += values[e] * weights[attributes[e]]
+    else:
+        for e in range(last - first):
+            total += values[first + e] * weights[e]
+    return total
+
+
+@inlined
+def _add(attributes: Array, values: Array, first: Any, last: Any, factor: float, weights: Array) -> None:
+    if len(attributes):
+        for e in range(first, last):
+            weights[attributes[e]] += factor * values[e]
+    else:
+        for e in range(last - first):
+            weights[e] += factor * values[first + e]
+
+
+@compiled
+def squared_norms(entries: Entries, index: Array, norms: Array) -> None:
+    starts, _, values = entries
+    for k in range(len(index)):
+        total = 0.0
+        for e in range(starts[index[k]], starts[index[k] + ONE]):
+            total += np.float64(values[e]) ** 2
+        norms[k] = total
+
+
+@compiled
+def products(entries: Entries, index: Array, weights: Array, results: Array) -> None:
+    starts, attributes, values = entries
+    for k in range(len(index)):
+        results[k] = _dot(attributes, values, starts[index[k]], starts[index[k] + ONE], weights)
+
+
+@compiled
+def combine(entries: Entries, index: Array, factors: Array, total: Array) -> None:
+    starts, attributes, values = entries
+    for k in range(len(index)):
+        if factors[k] != 0:
+            _add(attributes, values, starts[index[k]], starts[index[k] + ONE], factors[k], total)
+
+
+@compiler()
+def combine_exactly(entries: Entries, index: Array, factors: Array, total: Array) -> None:
+    """Kahan's summation: the first column of `total` holds the sums, and the second what they have yet to take in."""
+    starts, attributes, values = entries
+    for k in range(len(index)):
+        if factors[k] != 0:
+            first = starts[index[k]]
+            for e in range(first, starts[index[k] + ONE]):
+                j = attributes[e] if len(attributes) else e - first
+                before, term = total[j, 0], factors[k] * values[e] + total[j, 1]
+                after = before + term
+                total[j, 0], total[j, 1] = after, term - (after - before)
+
+
+@compiled
+def add_outer_products(entries: Entries, index: Array, factors: Array, matrix: Array) -> None:
+    """To the lower triangle. For sparse rows: BLAS is faster on dense ones."""
+    starts, attributes, values = entries
+    for k in range(len(index)):
+        first = starts[index[k]]
+        for e in range(first, starts[index[k] + ONE]):
+            j, factor = attributes[e], factors[k] * values[e]
+            for f in range(first, e + ONE):
+                matrix[j, attributes[f]] += factor * values[f]
+
+
+@compiled
+def coordinate_passes(
+    entries: Entries,
+    variables: tuple[Array, ...],
+    bias: tuple[float, ...],
+    point: tuple[Array, Array, Array],
+    order: Array,
+    counters: Array,
+    extremes: Array,
+    goal: float,
+    work: int,
+) -> int:
+    """Passes over `order` until one sees a violation within the goal, or this many entries are read; see `descent`.
+
+    Returns the entries read. `counters` and `extremes` keep the place for the next call.
+    """
+    starts, attributes, values = entries
+    index, groups, targets, lower, upper, diagonal, norms, totals = variables
+    lift, ridge, coupling, influence = bias
+    x, weights, sums = point
+    position, active, random = counters
+    highest, lowest, reach = extremes
+    levels = weights[len(weights) - len(sums) :]
+    read = 0
+    while read < work:
+        if position >= active:
+            violation = highest - lowest
+            position, highest, lowest, reach = 0, 0.0, 0.0, NEAR * violation
+            for g in range(len(sums)):
+                excess = lift * (sums[g] - totals[g]) - ridge * levels[g]
+                levels[g] += coupling * excess
+                violation += influence * abs(excess) * (1 - ridge * coupling)
+            if violation <= goal:
+                active = 0
+            for place in range(active - 1):
+                random = random * 6364136223846793005 + 1442695040888963407  # Knuth's generator
+                other = place + ((((random >> 32) & 0xFFFFFFFF) * (active - place)) >> 32)
+                order[place], order[other] = order[other], order[place]
+            if not active:
+                break
+        k = order[position]
+        first, last, g = starts[index[k]], starts[index[k] + ONE], groups[k]
+        level = levels[g] + coupling * (lift * (sums[g] - totals[g]) - ridge * levels[g])
+        residual = targets[k] - diagonal[k] * x[k] - lift * level - _dot(attributes, values, first, last, weights)
+        read += int(np.int64(last - first)) + ROW_WORK
+        if x[k] >= upper[k] if residual > 0 else x[k] <= lower[k]:
+            if abs(residual) > reach:
+                active -= 1
+                order[position] = order[active]
+                continue
+        else:
+            highest, lowest = max(highest, residual), min(lowest, residual)
+            curvature = norms[k] + diagonal[k] + coupling * lift * lift
+            moved = min(max(x[k] + RELAXATION * residual / curvature, lower[k]), upper[k])
+            _add(attributes, values, first, last, moved - x[k], weights)
+            sums[g] += moved - x[k]
+            x[k] = moved
+        position += 1
+    counters[0], counters[1], counters[2] = position, active, random
+    extremes[0], extremes[1], extremes[2] = highest, lowest, reach
+    return read

@@ -1,0 +1,102 @@
+"""The examples as the linear solvers see them: a choice of rows of the caller's matrix, which is never copied."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix, is_sparse
+from rhulsv.resources import Resources
+from rhulsv.solvers.linear import loops
+
+SHORTEST_TASK = 3e5  # entries; handing fewer to another thread costs more than it saves
+LONGEST_TASK = 3e7  # Ctrl-C is heard between tasks
+CALL_WORK = 1e4
+BLOCK_CELLS = 2**17  # of dense rows, copied for BLAS at a time
+BLOCK_ROWS = 256  # at least, or BLAS would wait for the matrix to come from memory
+
+
+@dataclass(frozen=True)
+class Rows:
+    X: Matrix
+    entries: loops.Entries
+    index: Array
+    """The chosen rows of X. One may be chosen twice."""
+    norms: Array
+    """Of the chosen rows, squared."""
+
+    @classmethod
+    def of(cls, X: Matrix) -> "Rows":
+        count, width = X.shape
+        if is_sparse(X):
+            starts, attributes, values = X.indptr, X.indices.astype(np.int32, copy=False), X.data
+        else:
+            starts, attributes, values = width * np.arange(count + 1), np.empty(0, np.int32), X.reshape(-1)
+        entries = loops.Entries(starts.astype(np.uint64), attributes.view(np.uint32), values.view())
+        for part in entries:
+            part.flags.writeable = False  # one compiled version then serves callers' read-only arrays too
+        rows = cls(X, entries, np.arange(count, dtype=np.uint64), np.empty(count))
+        for span in rows.spans(1):
+            loops.squared_norms(entries, rows.index[span], rows.norms[span])
+        return rows
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def width(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def length(self) -> float:
+        """The work of reading one row, in entries."""
+        return len(self.entries.values) / self.X.shape[0] + loops.ROW_WORK
+
+    @property
+    def work(self) -> float:
+        """Of a pass over the rows, with the Python around it."""
+        return len(self) * self.length + CALL_WORK
+
+    def take(self, subset: Array | slice) -> "Rows":
+        return Rows(self.X, self.entries, self.index[subset], self.norms[subset])
+
+    def matrix(self) -> Matrix:
+        """A copy of the chosen rows."""
+        return self.X[self.index.view(np.int64)].astype(float, copy=False)
+
+    def dot(self, weights: Array, on: Resources) -> Array:
+        """Each row times the weights."""
+        results = np.empty(len(self))
+        spans = self.spans(on.threads)
+        on.map(lambda span: loops.products(self.entries, self.index[span], weights, results[span]), spans)
+        return results
+
+    def add(self, factors: Array, total: Array) -> None:
+        """Add each row, times its factor, to the total."""
+        self._accumulate(loops.combine, factors, total)
+
+    def exact_sum(self, factors: Array) -> Array:
+        """The sum of the rows times their factors, with no rounding but that of the products."""
+        total = np.zeros((self.width, 2))
+        self._accumulate(loops.combine_exactly, factors, total)
+        return total[:, 0].copy()
+
+    def add_outer_products(self, factors: Array, matrix: Array, on: Resources) -> None:
+        """Add each row's outer product, times its factor, to at least the lower triangle of the matrix."""
+        if is_sparse(self.X):
+            self._accumulate(loops.add_outer_products, factors, matrix, self.length)
+            return
+        step = max(BLOCK_CELLS // self.width, BLOCK_ROWS)
+        for first in range(0, len(self), step):
+            block = self.X.take(self.index[first : first + step].view(np.int64), axis=0)
+            matrix[: self.width, : self.width] += block.T @ (factors[first : first + step, None] * block)
+
+    def spans(self, threads: int, passes: float = 1) -> list[slice]:
+        work = len(self) * self.length * passes
+        tasks = max(min(threads, int(work / SHORTEST_TASK)), 1) * (1 + int(work / threads / LONGEST_TASK))
+        return [slice(*ends) for ends in pairwise(len(self) * k // tasks for k in range(tasks + 1))]
+
+    def _accumulate(self, loop: Callable[..., None], factors: Array, total: Array, passes: float = 1) -> None:
+        for span in self.spans(1, passes):
+            loop(self.entries, self.index[span], factors[span], total)
