@@ -1,5 +1,6 @@
 """What rhulsv evidence does once its command line is understood: read, climb, save, report."""
 
+import os
 import time
 from argparse import Namespace
 from dataclasses import replace
@@ -95,7 +96,9 @@ def _save(found: Evidence, data: Dataset, test: Dataset | None, options: Namespa
         found.machine.save(options.save)
         said += [f"Saved the machine as {options.save}."]
     if options.predictions:
-        said += _predict(found, test if options.test else test or data, options)
+        if test is None and not options.test:  # read again, since training leaves out the rows that lack a label
+            test = read_like(data.path, options, data.layout, found.parameters) if os.path.isfile(data.path) else data
+        said += _predict(found, test, options)
     if options.plot:
         from rhulsv.console.plots.evidence import draw
 

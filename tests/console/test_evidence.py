@@ -95,6 +95,13 @@ def test_predictions_carry_posterior_probabilities(rhulsv):
     assert -np.log(chances).mean() < 0.5  # guessing scores 0.69
 
 
+def test_with_no_test_rows_every_row_of_the_data_is_predicted(rhulsv):
+    Path("plants.csv").write_text(PLANTS.read_text() + "P999,loam,sun,393,23.1,5.8,\n")
+    assert rhulsv("evidence plants.csv --predictions out.csv --set steps=1").status == 0
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert (len(rows), rows[-1]["pot"]) == (221, "P999")
+
+
 @pytest.mark.parametrize("method", ["ep", "nystrom"])
 def test_the_plot_names_the_attributes(rhulsv, method):
     assert rhulsv(f"evidence --plot run.svg --set steps=2 --method {method}", PLANTS).status == 0
