@@ -43,6 +43,11 @@ class Gram:
         """Whether values are so dear that a column is cached the first time that it is computed."""
         return self.source.cost > GATHER_COST
 
+    def seconds(self, columns: int) -> float:
+        """About how long it takes to compute this many columns."""
+        nanoseconds = columns * self.size * self.source.cost * (2 if self.dtype is np.float64 else 1)
+        return 1e-9 * nanoseconds / self.resources.threads
+
     def take(self, positions: Array, share: float = 1) -> "Gram":
         """The operator of some of these examples, with a share of the memory that is left."""
         left = self.memory - self._store[: self._stored].nbytes

@@ -51,21 +51,15 @@ class QP:
     """Each variable's example, where that is not its own position: regression has two variables for each."""
 
     def take(self, subset: Array) -> tuple["QP", Array]:
-        """The QP of some variables, and the examples that it needs."""
-        needed, examples = subset, None
-        if self.examples is not None:
-            needed, examples = np.unique(self.examples[subset], return_inverse=True)
-            if len(needed) == len(subset):
-                needed, examples = self.examples[subset], None
+        """The QP of some variables, and the example of each."""
         part = QP(
             targets=self.targets[subset],
             constraints=self.constraints.take(subset),
             start=self.start[subset],
             diagonal=None if self.diagonal is None else self.diagonal[subset],
             offset=self.offset,
-            examples=examples,
         )
-        return part, needed
+        return part, subset if self.examples is None else self.examples[subset]
 
     def beside_kernel(self, x: Array) -> Array | float:
         """(H - K) x."""

@@ -35,12 +35,15 @@ class Search:
     """Finishes the optimizer's blocks once that is crawling. It needs float64."""
     blocks: int = 0
     """Sub-problems solved so far."""
+    owed: float = 0.0
+    """Seconds that bringing the outer residuals up to date will take, which the time limit must leave."""
     unfinished: int = 0
     crawling: bool = False
 
     @property
     def exhausted(self) -> bool:
-        return self.resources.seconds_left <= 0 or (self.most_blocks is not None and self.blocks >= self.most_blocks)
+        out_of_time = self.resources.seconds_left <= self.owed
+        return out_of_time or (self.most_blocks is not None and self.blocks >= self.most_blocks)
 
     def interrupted(self, iterate: Iterate) -> bool:
         """Whether to stop, for good or to go on in float64."""

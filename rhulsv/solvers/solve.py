@@ -83,12 +83,14 @@ def solve(
             iterate.gram = iterate.gram.in_float64()
             iterate.refresh(np.arange(iterate.size))
         ended = _descend(iterate, tolerance, search, progress)
+        if ended == Status.TIME_LIMIT:
+            return Solution.at(iterate.qp, iterate.x.copy(), iterate.residual.copy(), ended, search.blocks)
         violation = certificate.verify(iterate, tolerance)
         attempts = 0 if ended == Status.STALLED else attempts - 1
         given_up = attempts <= -FLOAT32_ATTEMPTS or (ended == Status.STALLED and iterate.gram.dtype is np.float64)
-        if violation <= tolerance or given_up or ended in (Status.TIME_LIMIT, Status.INSEPARABLE):
+        if violation <= tolerance or given_up or ended == Status.INSEPARABLE:
             break
-    status = certificate.verdict(violation, iterate.rounding_in_float64, tolerance, ended == Status.TIME_LIMIT)
+    status = certificate.verdict(violation, iterate.rounding_in_float64, tolerance, out_of_time=False)
     if ended == Status.INSEPARABLE:
         status = ended
     elif status == Status.OPTIMAL:
