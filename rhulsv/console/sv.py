@@ -15,8 +15,8 @@ from rhulsv.parameters.schema import Parameters
 
 DESCRIPTION = """Train a support vector machine on TRAIN, and test it on TEST.
 
-With no PARAMS the menus of paragen appear first, unless --auto, --set, --label
-or --metric is given."""
+With no PARAMS the menus of paragen appear first, unless --auto, --set, --label,
+--metric or --start is given. With no TEST the machine is cross-validated."""
 EXAMPLES = """\
   sv train.csv --auto                     how well can the label be predicted?
   sv train.csv test.csv --label species --save model.sv
@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
     outputs = [machine_output(options.save), predictions_output(options.predictions), plot_output(options.plot)]
     check_outputs(outputs, [options.train, options.test, options.parameters, options.start], options.force)
     with connected(options.scheduler):
-        if not (options.parameters or options.auto or overrides(options)):
+        if not (options.parameters or options.auto or options.start or overrides(options)):
             parameters = _from_menus(options)
 
         from rhulsv.console.training_run import train_and_report
@@ -53,7 +53,9 @@ def _parser() -> ArgumentParser:
     parser.add_argument("machine", metavar="MACHINE", nargs="?", help="save the machine here, for loadsv")
     parser.add_argument("--auto", action="store_true", help="no menus: use the defaults")
     parser.add_argument("--save", metavar="MACHINE", help="as MACHINE, for runs with no parameter file")
-    parser.add_argument("--start", metavar="MACHINE", help="begin from the alphas of a saved machine")
+    parser.add_argument(
+        "--start", metavar="MACHINE", help="begin from a saved machine, and with no PARAMS from its parameters"
+    )
     return parser
 
 

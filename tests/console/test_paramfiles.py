@@ -22,7 +22,7 @@ def test_the_chunking_examples_reach_the_usual_optimum(rhulsv, blobs, paramfiles
 def test_the_other_machines_examples_learn(rhulsv, blobs, paramfiles, name, classes, score):
     blobs(classes)
     result = rhulsv("sv --json train.dat test.dat", paramfiles / f"{name}.par").json
-    assert result["parameters"]["machine"] == name and result["test"][score] > 0.7
+    assert result["parameters"]["machine"] == name and result["test"][score] > 0.8
 
 
 def test_no_example_sets_what_has_no_effect(paramfiles):

@@ -176,6 +176,39 @@ def test_rows_outside_the_kernels_domain_are_counted_and_flagged(rhulsv):
     assert [row["note"] for row in predictions()] == ["", "outside the kernel's domain"]
 
 
+def test_probabilities_are_written_and_change_no_prediction(rhulsv, blobs):
+    blobs(3)
+    rhulsv("sv train.dat test.dat --predictions plain.csv", FIXED)
+    test = rhulsv("sv train.dat test.dat --predictions out.csv --json --set probability=true", FIXED).json["test"]
+    chances = np.array([[float(row[f"probability_{label}"]) for label in "123"] for row in predictions()])
+    answers = [int(row["prediction"]) for row in predictions()]
+    assert answers == [int(row["prediction"]) for row in predictions("plain.csv")]
+    assert chances.sum(axis=1) == pytest.approx(1)
+    assert test["most_probable_differs"] == (chances.argmax(axis=1) + 1 != answers).sum()
+
+
+def test_train_alone_is_cross_validated_as_cv_does_it(rhulsv, blobs):
+    blobs()
+    assert (
+        rhulsv("sv train.dat --json", FIXED).json["cv"]["score"] == rhulsv("cv train.dat --json", FIXED).json["score"]
+    )
+    verdict = rhulsv("sv train.dat", FIXED).out.split("-" * 40)[-1]
+    assert "Cross-validated accuracy" in verdict and "95% interval" in verdict and "Majority baseline: 50%" in verdict
+    assert rhulsv("sv train.dat /dev/null --json", FIXED).json["cv"] is None
+
+
+def test_the_defaults_tune_and_say_what_they_chose(rhulsv, blobs):
+    blobs()
+    result = rhulsv("sv train.dat test.dat --auto --json").json
+    assert result["tuned"] == ["C", "gamma"] and result["test"]["accuracy"] > 0.85
+    assert f"Tuning chose C = {result['parameters']['C']:g}" in rhulsv("sv train.dat test.dat --auto").out
+
+
+def test_a_machine_that_memorises_gets_advice(rhulsv, blobs):
+    blobs()
+    assert "memorised" in rhulsv("sv train.dat test.dat --set C=1 --set gamma=1e4").err
+
+
 def test_a_run_that_falls_short_says_so_and_still_saves(rhulsv, blobs):
     blobs()
     outcome = rhulsv("sv train.dat test.dat --set time_limit=1e-9 --save m.sv", FIXED)

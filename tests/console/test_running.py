@@ -85,8 +85,8 @@ def test_own_outputs_are_replaced_freely_and_others_with_force(rhulsv, blobs):
 
 def test_a_warm_start_reaches_the_same_machine_in_fewer_steps(rhulsv, blobs):
     blobs()
-    for flags in ("--save cold.sv", "--start cold.sv --save warm.sv"):
-        assert rhulsv("sv train.dat /dev/null", FIXED, flags).status == 0
+    for flags in (f"--save cold.sv {FIXED}", "--start cold.sv --save warm.sv"):
+        assert rhulsv("sv train.dat /dev/null", flags).status == 0
     cold, warm = package.load("cold.sv"), package.load("warm.sv")
     assert warm.objective == pytest.approx(cold.objective, rel=1e-5) and warm.iterations < cold.iterations / 2
 
