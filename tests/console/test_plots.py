@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 
 import rhulsv
 from rhulsv.console.outputs import check_outputs
@@ -100,6 +101,12 @@ def test_any_search_can_be_drawn(points, scores, expected, tmp_path):
     plot_search(str(tmp_path / "plot.svg"), points, list(scores), points[0], "mse")
     words = " | ".join(texts(tmp_path / "plot.svg"))
     assert [each for each in expected if each not in words] == []
+
+
+def test_a_plateau_of_best_scores_is_coloured(tmp_path):
+    plot_search(str(tmp_path / "plot.png"), GRID, [0.5, 0.7] + [1] * 7, GRID[2], "accuracy")
+    red, _, blue, _ = imread(tmp_path / "plot.png")[300, 700]
+    assert red < 0.3 < blue
 
 
 @pytest.mark.parametrize("ending", ENDINGS)

@@ -141,3 +141,9 @@ def test_a_warm_start_goes_on_from_the_last_fit_to_the_same_answer(name):
     # With no time to train, the answer can only have come from the last fit.
     for fitted in copy.deepcopy(warm), warm.set_params(tol=1e-5, time_limit=1e-9).fit(X, y):
         assert getattr(fitted, method)(X) == pytest.approx(getattr(cold, method)(X), abs=1e-4)
+
+
+def test_asked_to_tune_an_estimator_picks_what_train_picks():
+    chosen = SVC(C="tune", gamma="tune", scaling="auto").fit(X, y).machine_.parameters
+    expected = rhulsv.train(X, y).parameters
+    assert (chosen.C, chosen.gamma) == (expected.C, expected.gamma)

@@ -19,6 +19,7 @@ Point = Mapping[str, Any]
 SHARES_BELOW = [0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88, 0.95, 1]
 """The contours are at these quantiles of the scores, closer together where the choice is made."""
 SHEAR = 0.01
+NUDGE = 1e-9  # a plateau exactly at a contour's level would be left blank
 MOST_TICKS = 12
 LOGARITHMIC_RATIO = 16
 STAR: dict[str, Any] = {
@@ -87,14 +88,15 @@ def _contours(figure: Figure, axes: Axes, cells: Array, scores: Array, metric: s
     levels = np.unique(np.quantile(scores, 1 - np.array(SHARES_BELOW) if is_loss else SHARES_BELOW, method="nearest"))
     if len(levels) < 3:
         levels = np.linspace(levels[0], levels[-1], 3) if len(levels) > 1 else levels + [-0.01, 0.01]
+    edges = levels + NUDGE * np.ptp(levels) * np.append(-np.ones(len(levels) - 1), 1)
     shades = colormaps["YlGnBu"](np.linspace(0.03, 0.8, len(levels) - 1))[:: -1 if is_loss else 1]
     if np.linalg.matrix_rank(cells - cells[0]) == 2:  # points in a line enclose nothing
         # Good scores lie along a falling ridge. A slight shear makes the triangles of a square grid lie that way too.
         x, y = (cells / np.ptp(cells, axis=0)).T
         mesh = Triangulation(cells[:, 0], cells[:, 1], Triangulation(x + SHEAR * y, y).triangles)
-        filled = axes.tricontourf(mesh, scores, levels, colors=shades)
-        axes.tricontour(mesh, scores, levels, colors="white", linewidths=0.5, linestyles="solid")
-        figure.colorbar(filled, ticks=levels, format="{x:.4g}")
+        filled = axes.tricontourf(mesh, scores, edges, colors=shades)
+        axes.tricontour(mesh, scores, edges, colors="white", linewidths=0.5, linestyles="solid")
+        figure.colorbar(filled).set_ticks(list(edges), labels=[f"{level:.4g}" for level in levels])
 
 
 def _text(value: Any) -> str:
