@@ -64,7 +64,7 @@ def _from_menus(options: Namespace) -> Parameters:
         return Parameters()
     editor = Editor(prompts_on(sys.stderr))
     try:
-        editor.run(leaving="Start training, with these parameters.")
+        editor.run(sequel="Exit starts the training.")
     except EOFError:
         note("End of input: training with the parameters so far. --auto skips the menus.")
     return editor.parameters

@@ -37,10 +37,11 @@ class Editor:
     def changed(self) -> bool:
         return self.parameters != self.saved
 
-    def run(self, leaving: str = "Leave. You are asked first if there are changes to save.") -> None:
-        """Show the menus until the user leaves. The end of input raises EOFError."""
+    def run(self, sequel: str = "") -> None:
+        """Show the menus until the user leaves. `sequel` says what happens then. The end of input raises EOFError."""
+        leaving = f"{sequel or 'Leave.'} You are asked first if there are changes to save."
         while True:
-            self._menu("SV Machine", self._main_entries, self._file_remark, leaving)
+            self._menu("SV Machine", self._main_entries, lambda: f"{self._file_remark()} {sequel}".strip(), leaving)
             if self._changes_settled("Save the changes before leaving?"):
                 return
 
@@ -61,7 +62,7 @@ class Editor:
 
     def _file_remark(self) -> str:
         state = " (changed)" if self.changed else "" if self.original else " (new)"
-        return f"Parameter file: {os.path.basename(self.path)}{state}" if self.path else "No parameter file yet"
+        return f"Parameter file: {os.path.basename(self.path)}{state}" if self.path else "No parameter file yet."
 
     def _main_entries(self) -> list[Entry]:
         enter = partial(self._menu, "Enter parameters", self._parameter_entries)
