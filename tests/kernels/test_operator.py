@@ -1,0 +1,100 @@
+import gc
+import weakref
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import rhulsv
+from rhulsv.kernels import expansion
+from rhulsv.kernels.gram import Gram
+from rhulsv.kernels.kernel import Kernel
+from rhulsv.kernels.sources import source_of
+from rhulsv.resources import Resources
+from tests.reference import blobs, dense, documents, kernel_matrix
+
+random = np.random.default_rng(0)
+LAYOUTS = {
+    "few attributes": blobs(700, 5)[0],
+    "many attributes": blobs(700, 150, spread=0.3)[0] / 5,
+    "mostly minus one": np.where(random.random((700, 200)) < 0.1, 1.0, -1.0) / 5,
+    "far from the origin": blobs(700, 5)[0] + 1e6,
+    "sparse": documents(700)[0],
+    "sparse held densely": dense(documents(700, 1500)[0]),
+    "sparse with a time stamp": scipy.sparse.csr_array(
+        scipy.sparse.hstack([documents(700)[0], 1e9 + random.random((700, 1))])
+    ),
+}
+
+
+def gram_of(X, dtype=np.float32, memory=1e9, threads=2):
+    return Gram(source_of(Kernel.of(rhulsv.Parameters(gamma=0.4)), X), dtype, Resources(threads), memory)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_blocks_and_sums_are_within_their_stated_rounding(layout, dtype):
+    X = LAYOUTS[layout]
+    K, gram = kernel_matrix(X, X, gamma=0.4), gram_of(X, dtype)
+    assert gram.accuracy.rounding < (1e-4 if dtype is np.float32 else 1e-12)
+    assert abs(gram.block() - K).max() <= 2 * gram.accuracy.rounding
+    columns, coefficients = random.permutation(700)[:333], random.normal(size=333)
+    error = gram.expand(columns, coefficients) - K[:, columns] @ coefficients
+    assert abs(error).max() <= gram.accuracy.of_sum(coefficients, dtype)
+
+
+@pytest.mark.parametrize("columns_that_fit", [0, 37, 700])
+def test_caches_change_no_answer_and_keep_to_their_memory(columns_that_fit):
+    X = LAYOUTS["many attributes"]
+    K, gram, rows = kernel_matrix(X, X, gamma=0.4), gram_of(X, memory=4 * 700 * columns_that_fit), np.arange(700)
+    chain = [gram]
+    for _ in range(3):
+        for _ in range(3):
+            columns, coefficients = random.permutation(gram.size)[:60], random.normal(size=60)
+            expected = K[np.ix_(rows, rows[columns])] @ coefficients
+            assert gram.expand(columns, coefficients) == pytest.approx(expected, abs=1e-4)
+        positions = random.integers(gram.size, size=gram.size * 2 // 3)  # with repeats, as in regression
+        gram, rows = gram.take(positions), rows[positions]
+        np.testing.assert_allclose(gram.block(), K[np.ix_(rows, rows)], atol=1e-5)
+        chain.append(gram)
+    cached = sum(each._stored * each.size for each in chain)
+    assert (cached > 0) == (columns_that_fit > 0)
+    assert cached <= 700 * columns_that_fit
+
+
+def test_the_number_of_threads_changes_no_digit():
+    X, y = blobs(5000, 6, spread=2)
+    one, four = (rhulsv.train(X, y, C=3, gamma=1, threads=threads) for threads in (1, 4))
+    assert (one.coefficients == four.coefficients).all()
+
+
+@pytest.mark.parametrize("method", [0, 1])
+@pytest.mark.parametrize("data", [blobs(900, classes=5, spread=2), documents(600, classes=5)], ids=["dense", "sparse"])
+def test_compiled_prediction_gives_numpy_s_labels_even_on_the_boundary(data, method, monkeypatch):
+    X, y = data
+    machine = rhulsv.train(X, y, C=30, gamma=0.5, multiclass_method=method, scaling="none")
+    inside, outside, labels = dense(X[:100]), dense(X[100:200]), machine.predict(X[:100])
+    for _ in range(28):  # bisect to within far less than float32 can tell
+        middle = (inside + outside) / 2
+        same = (machine.predict(middle) == labels)[:, None]
+        inside, outside = np.where(same, middle, inside), np.where(same, outside, middle)
+    close = np.vstack([inside, outside])
+    labels, scores = machine.predictions(machine.scores(close)), machine.scores(close)
+    monkeypatch.setattr(expansion, "WORTH_CALLING", 1)
+    monkeypatch.setattr(expansion, "WORTH_LOADING", 1)
+    assert machine.scores(close) == pytest.approx(scores, abs=1e-10)
+    assert (machine.predict(close) == labels).all()
+
+
+def test_nested_jobs_leave_nothing_in_the_pool_s_queue():
+    resources = Resources(threads=2)
+
+    def outer(_):
+        held = np.zeros(1)
+        resources.map(held.__add__, range(2))
+        reference = weakref.ref(held)
+        del held
+        gc.collect()
+        return reference() is None
+
+    assert sum(resources.map(outer, range(6))) >= 5  # the last may have had a helper that has yet to return
