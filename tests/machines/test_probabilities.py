@@ -87,6 +87,16 @@ def test_probabilities_are_as_good_as_scikit_learns_and_change_no_prediction(cla
     assert np.array_equal(machine.scores(new), train(X, y, probability=False, **settings).scores(new))
 
 
+def test_a_machine_that_predicts_only_the_majority_still_gives_useful_probabilities():
+    X, y = blobs(6000, seed=1)
+    kept = (y < 0) | (np.arange(6000) % 20 == 1)
+    (X, new), (y, truth) = np.split(X[kept], [1000]), np.split(y[kept], [1000])
+    machine = train(X, y, C=0.001, gamma=0.1)
+    peer = CalibratedClassifierCV(svm.SVC(C=0.001, gamma=0.1), ensemble=False).fit(X, y)
+    assert (machine.predict(new) == -1).all()
+    assert log_loss(truth, machine.predict_proba(new)) < 1.03 * log_loss(truth, peer.predict_proba(new))
+
+
 def test_a_machine_that_learns_noise_by_heart_is_not_confident():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 6)), rng.integers(2, size=400)
