@@ -154,6 +154,16 @@ def test_a_full_disk_keeps_the_earlier_file(rhulsv, blobs, monkeypatch, output):
     assert outcome.status == 2 and "No space left" in outcome.err and contents() == before
 
 
+def test_a_kill_while_saving_keeps_the_earlier_machine(rhulsv, blobs):
+    blobs()
+    rhulsv("sv train.dat /dev/null --save m.sv", FIXED)
+    before = Path("m.sv").read_bytes()
+    code = "import os, rhulsv; m = rhulsv.load('m.sv'); m.biases[0] = 5\n"
+    code += "os.fsync = lambda _: os._exit(9); m.save('m.sv')"
+    assert subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT).returncode == 9
+    assert Path("m.sv").read_bytes() == before
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_under_standard_output_is_one_message():
     with open("/dev/full", "w") as full:
