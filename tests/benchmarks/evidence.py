@@ -9,6 +9,7 @@ from tests.benchmarks.cases import load
 from tests.benchmarks.harness import isolated, peak_megabytes, print_head, print_row
 
 SPLITS = 20
+SAMPLED_ROWS = 300  # full sampling takes minutes on all of splice
 NOISE_ATTRIBUTES = 10
 
 
@@ -85,8 +86,8 @@ def noise():
 
 
 def methods():
-    X, y, *test = given_split("splice")
-    print_head("splice by", "steps", "seconds", "test error %")
+    X, y, *test = given_split("splice", SAMPLED_ROWS)
+    print_head(f"{SAMPLED_ROWS} rows of splice by", "steps", "seconds", "test error %")
     for method in ("ep", "nystrom", "hmc"):
         start = time.perf_counter()
         found = evidence(X, y, method=method)
