@@ -4,6 +4,7 @@ Data are placed as the results of ordinary tasks. So Dask frees them when the ca
 again elsewhere when a worker dies.
 """
 
+import logging
 import math
 import pkgutil
 import threading
@@ -12,6 +13,7 @@ import uuid
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -42,8 +44,18 @@ def connected(address: str | None) -> Iterator[None]:
             f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints, which has the "
             "form tcp://HOST:8786, or leave out --scheduler to work on this computer."
         ) from None
-    with client:
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # it would print a traceback for each attempt to reach a lost scheduler
+    try:
         yield
+    except Exception as trouble:
+        if isinstance(trouble, CancelledError) or client.status != "running":
+            raise InputError("The connection to the Dask scheduler was lost. Start the cluster again.") from None
+        raise
+    finally:
+        client.close()
+        log.setLevel(level)
 
 
 class Placed(NamedTuple):
@@ -69,10 +81,6 @@ class Cluster:
             return None if isinstance(resources, WorkerResources) else cls(default_client(), resources)
         return None
 
-    @property
-    def slots(self) -> int:
-        return sum(self._threads().values())
-
     def copy_to_each(self, build: Callable[..., Any], data: Any) -> list[Placed]:
         """Place the data on every worker, and list each place once for each job that it can run at a time."""
         threads, source = self._checked_threads(), self._upload(data)
@@ -89,12 +97,12 @@ class Cluster:
     ) -> list[Any]:
         """Give the next item to whichever place is free."""
         results: list[Any] = [None] * len(items)
-        waiting = iter(range(len(items)))
+        waiting, sent = iter(range(len(items))), self._upload(function)  # a partial may hold much
         running: dict[Any, tuple[Placed, int]] = {}
 
         def start(place: Placed) -> None:
             if (position := next(waiting, None)) is not None:
-                running[self._submit(place, function, items[position])] = place, position
+                running[self._submit(place, sent, items[position])] = place, position
 
         with self._stopping_on_trouble():
             for place in places:
@@ -113,7 +121,7 @@ class Cluster:
             self._finished(futures, "ALL_COMPLETED")
             return self.client.gather(futures)
 
-    def _threads(self, patience: float = FIRST_WORKER_SECONDS) -> dict[str, int]:
+    def _threads(self, patience: float) -> dict[str, int]:
         """Of each worker."""
         deadline = time.monotonic() + patience
         while not (threads := self.client.nthreads()):
@@ -124,7 +132,7 @@ class Cluster:
         return threads
 
     def _checked_threads(self) -> dict[str, int]:
-        threads = self._threads()
+        threads = self._threads(FIRST_WORKER_SECONDS)
         for worker, found in self.client.run(pkgutil.resolve_name, "rhulsv:__version__", on_error="return").items():
             if isinstance(found, ImportError) or (isinstance(found, str) and found != __version__):
                 raise InputError(f"The worker at {worker} lacks rhulsv {__version__}. Install it there and restart it.")
@@ -140,9 +148,10 @@ class Cluster:
         holder = self.client.submit(Holder, build, source, self._token, self.resources.memory_mb, **_near(worker))
         return Placed(holder, worker)
 
-    def _submit(self, place: Placed, function: Callable[..., Any], item: Any) -> Any:
-        job = _Opaque((function, item, self.resources.seconds_left))
-        return self.client.submit(_run, place.holder, job, **_near(place.worker))
+    def _submit(self, place: Placed, function: Any, item: Any) -> Any:
+        """The function may be a future of one."""
+        job = _Opaque((item, self.resources.seconds_left))
+        return self.client.submit(_run, place.holder, function, job, **_near(place.worker))
 
     def _finished(self, futures: list[Any], when: str) -> set[Any]:
         from distributed import wait
@@ -155,8 +164,6 @@ class Cluster:
     @contextmanager
     def _stopping_on_trouble(self) -> Iterator[None]:
         """After an error or Ctrl-C, tell the jobs that are still running that their time is up."""
-        from concurrent.futures import CancelledError
-
         from distributed import KilledWorker
 
         try:
@@ -169,8 +176,6 @@ class Cluster:
                     "A job ended every worker that took it, most likely for want of memory. Lower memory_mb, or give "
                     "the workers more."
                 ) from None
-            if isinstance(trouble, CancelledError) or self.client.status != "running":
-                raise InputError("The connection to the Dask scheduler was lost. Start the cluster again.") from None
             raise
 
 
@@ -231,8 +236,8 @@ class Holder:
 _IN_USE: weakref.WeakValueDictionary[int, Holder] = weakref.WeakValueDictionary()
 
 
-def _run(holder: Holder, job: _Opaque) -> Any:
-    function, item, seconds = job.value
+def _run(holder: Holder, function: Callable[..., Any], job: _Opaque) -> Any:
+    item, seconds = job.value
     with serial_blas():
         return function(holder.state(seconds), item)
 

@@ -38,11 +38,6 @@ class Jobs(Generic[State]):
         """This process's own."""
         return self._build(self.resources, self._data)
 
-    @property
-    def slots(self) -> int:
-        """How many jobs can run at once."""
-        return self.resources.threads if self._cluster is None else self._cluster.slots
-
     def is_remote(self, count: int) -> bool:
         """Whether this many jobs would go to a cluster. A single one gains nothing there."""
         return self._cluster is not None and count > 1
@@ -94,6 +89,11 @@ class Pieces(Generic[State]):
         if self._cluster is None:
             return self.resources.map(lambda pair: function(*pair), pairs)
         return self._cluster.on_own(function, pairs)
+
+
+def given(resources: Resources, data: State) -> State:
+    """The `build` of jobs whose state is just their data."""
+    return data
 
 
 def _cluster(resources: Resources) -> "Cluster | None":

@@ -1,5 +1,6 @@
 """sv: train a machine, test it, report on it and save it. This is the command line; `training_run` does the work."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -39,6 +40,11 @@ def main(arguments: list[str]) -> int:
         if not (options.parameters or options.auto or options.start or overrides(options)):
             parameters = _from_menus(options)
 
+        if os.path.isdir(options.train):
+            from rhulsv.console.shard_run import train_on_shards
+
+            return train_on_shards(options, parameters)
+
         from rhulsv.console.training_run import train_and_report
 
         return train_and_report(options, parameters)
@@ -47,7 +53,11 @@ def main(arguments: list[str]) -> int:
 def _parser() -> ArgumentParser:
     flags = *PARAMETER_FLAGS, *READING_FLAGS, "--predictions", "--plot", "--scheduler", *OUTPUT_FLAGS
     parser = new_parser("sv", DESCRIPTION, *flags, usage="TRAIN [TEST [PARAMS [MACHINE]]]", examples=EXAMPLES)
-    parser.add_argument("train", metavar="TRAIN", help="a table, or RHUL, LIBSVM or .npz data; - is standard input")
+    parser.add_argument(
+        "train",
+        metavar="TRAIN",
+        help="a table, or RHUL, LIBSVM or .npz data, or a folder of shards; - is standard input",
+    )
     parser.add_argument("test", metavar="TEST", nargs="?", help="rows to test on; /dev/null for none")
     parser.add_argument("parameters", metavar="PARAMS", nargs="?", help="a parameter file, as paragen writes")
     parser.add_argument("machine", metavar="MACHINE", nargs="?", help="save the machine here, for loadsv")

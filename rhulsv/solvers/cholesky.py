@@ -13,7 +13,7 @@ PRODUCT_COST = 0.035  # nanoseconds for one multiplication and addition
 LEAST_RIDGE = 1e-15  # of each diagonal entry
 RIDGE_GROWTH = 30
 # While barriers this large swamp float32's rounding, a float32 factor gives as good a step in half the time.
-FLOAT32_BARRIER = 3e-4  # of each diagonal entry
+FLOAT32_BARRIER = 5e-5  # of each diagonal entry
 
 
 class Unsolvable(ArithmeticError):
@@ -36,8 +36,7 @@ class Newton:
     def factorise(self, barrier: Array) -> None:
         low, high = FLOAT32_RANGE
         rough = (barrier > np.maximum(FLOAT32_BARRIER * self._diagonal, low)) & (barrier < high)
-        self._factor = self._memory.view(np.float32 if rough.all() else float)[: self.H.size].reshape(self.H.shape)
-        while not cholesky(self.H, barrier + self.ridge * self._diagonal, self._factor, self.resources):
+        while not (rough.all() and self._attempt(barrier, np.float32)) and not self._attempt(barrier, np.float64):
             self.ridge *= RIDGE_GROWTH
             if self.ridge > 1 or self.resources.seconds_left <= 0:
                 raise Unsolvable
@@ -48,6 +47,10 @@ class Newton:
         step = self._inverse(pull)
         levels = self._coupling @ (self.sums @ step - shortfall)
         return step - levels @ self._towards_sums, levels
+
+    def _attempt(self, barrier: Array, dtype: type) -> bool:
+        self._factor: Array = self._memory.view(dtype)[: self.H.size].reshape(self.H.shape)
+        return cholesky(self.H, barrier + self.ridge * self._diagonal, self._factor, self.resources)
 
     def _inverse(self, vector: Array) -> Array:
         solve, upper = get_blas_funcs("trsv", [self._factor]), self._factor.T

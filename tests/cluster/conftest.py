@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.console.conftest import rhulsv  # noqa: F401  a fixture
 from tests.shared import ROOT
 
 LOOPBACK = "127.0.0.1"

@@ -81,6 +81,38 @@ def test_jobs_know_the_time_limit(anywhere, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+class Traveller:
+    """Notes in a file each process where it is unpickled."""
+
+    def __init__(self, log, arriving=False):
+        self.log = log
+        if arriving:
+            with open(log, "a") as file:
+                file.write(f"{os.getpid()}\n")
+
+    def __reduce__(self):
+        return Traveller, (self.log, True)
+
+    def __add__(self, item):
+        return item
+
+
+def test_data_go_to_each_worker_once(client, tmp_path):
+    with connected(client.scheduler.address):
+        jobs = Jobs(Resources(), State, Traveller(tmp_path / "log"))
+        for _ in range(3):
+            jobs.map(State.add, range(6))
+    arrivals = list(map(int, (tmp_path / "log").read_text().split()))
+    assert [arrivals.count(process) for process in client.run(os.getpid).values()] == [1, 1]
+
+
+def test_a_cluster_with_no_workers_is_a_clear_error(client, monkeypatch):
+    monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 0)
+    monkeypatch.setattr(type(client), "nthreads", lambda client: {})
+    with connected(client.scheduler.address), pytest.raises(InputError, match="no workers. Start some with: dask"):
+        Jobs(Resources(), State, 0).map(State.add, range(2))
+
+
 def test_workers_let_go_of_the_data_when_the_caller_does(client):
     with connected(client.scheduler.address):
         jobs = Jobs(Resources(), State, 0)

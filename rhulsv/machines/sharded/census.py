@@ -1,0 +1,120 @@
+"""What the shards must agree on before training: how they are read, the classes, the scaling and the parameters."""
+
+import operator
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rhulsv.arrays import Array, is_sparse
+from rhulsv.data.labels import as_labels, choose_machine
+from rhulsv.data.layout import Layout
+from rhulsv.data.limits import MAX_CLASSES
+from rhulsv.data.shards import Reader, Statistics, common_layout, shard_paths
+from rhulsv.errors import InputError
+from rhulsv.jobs import Jobs, given
+from rhulsv.machines.examples import USUAL_C, Examples, prepare, settled
+from rhulsv.parameters.schema import Parameters
+from rhulsv.resources import Resources
+
+
+class Count(NamedTuple):
+    """Of one shard."""
+
+    rows: int
+    layout: Layout
+    is_sparse: bool
+    attributes: Statistics
+    labels: Array
+    """The distinct ones, as far as they could all be classes."""
+    sizes: Array
+    """The weight of each label's rows."""
+    targets: Statistics | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Census:
+    counts: dict[str, Count]
+    """By path, for the shards that have rows."""
+    reader: Reader
+    parameters: Parameters
+    examples: Examples
+    """Stand-ins for the rows: their classes, class sizes and scaling are those of all the shards together."""
+    likeness: Array
+    """Two rows with the means and variances of the scaled data."""
+    notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> int:
+        return sum(count.rows for count in self.counts.values())
+
+    @property
+    def reading_notes(self) -> list[str]:
+        return [note for count in self.counts.values() for note in count.notes]
+
+    @classmethod
+    def of(cls, folder: str | Path, parameters: Parameters, resources: Resources, **options: Any) -> "Census":
+        _check(parameters, folder)
+        reader = Reader(replace(parameters, form="consensus"), options)
+        counts = _counted(shard_paths(folder), reader, resources)
+        if not counts:
+            raise InputError("This folder has no rows to train on.", folder)
+        layouts = {path: count.layout for path, count in counts.items()}
+        reader = replace(reader, layout=common_layout(layouts, {path: count.rows for path, count in counts.items()}))
+        counts |= _counted([path for path in counts if layouts[path] != reader.layout], reader, resources)
+
+        attributes = reduce(operator.add, (count.attributes for count in counts.values()))
+        examples, p = _stand_ins(list(counts.values()), reader.parameters)
+        examples = replace(examples, scaling=attributes.scaling(p))
+        untuned = f"Shards are not cross-validated, so C = {USUAL_C:g}. `rhulsv tune` on one shard suggests a C."
+        p = replace(settled(p, examples), consensus_chunks=len(counts))
+        notes = (untuned,) if parameters.C == "tune" else ()
+        return cls(counts, reader, p, examples, examples.scaling.apply(attributes.likeness), notes)
+
+
+def _check(p: Parameters, folder: str | Path) -> None:
+    for is_wrong, remedy in (
+        (p.kernel != "linear", "Set kernel = linear"),
+        (p.form not in ("auto", "consensus"), "Set form = consensus"),
+        (p.nu is not None or p.machine == "novelty", "Leave out nu and novelty detection"),
+        (p.C in (0, np.inf), "Give a finite C above 0"),
+        (isinstance(p.class_weight, dict) and not all(p.class_weight.values()), "Give no class a weight of 0"),
+        (p.probability, "Leave out probability"),
+    ):
+        if is_wrong:
+            what = "A folder is read as shards for the consensus form of a linear machine"
+            raise InputError(f"{what}. {remedy}, or name one data file.", folder)
+
+
+def _counted(paths: list[str], reader: Reader, resources: Resources) -> dict[str, Count]:
+    finished = iter(range(len(paths)))
+    counts = Jobs(resources, given, reader).map(
+        _count, paths, lambda position, count: resources.progress("Reading", next(finished) / len(paths))
+    )
+    return {path: count for path, count in zip(paths, counts, strict=True) if count}
+
+
+def _count(reader: Reader, path: str) -> Count | None:
+    data = reader(path)
+    if data.y is None or data.weights is None or not len(data.y):
+        return None
+    labels, codes = np.unique(as_labels(data.y), return_inverse=True)
+    some, sizes = slice(MAX_CLASSES + 1), np.bincount(codes, data.weights)
+    targets = Statistics.of(labels[:, None].astype(float), sizes) if labels.dtype.kind in "biuf" else None
+    attributes, notes = Statistics.of(data.X, data.weights), [f"{Path(path).name}: {note}" for note in data.notes]
+    return Count(len(codes), data.layout, is_sparse(data.X), attributes, labels[some], sizes[some], targets, notes)
+
+
+def _stand_ins(counts: list[Count], parameters: Parameters) -> tuple[Examples, Parameters]:
+    """A row for each label of each shard; or for regression two rows, with the spread of the targets."""
+    numeric = [count.targets for count in counts if count.targets]
+    if 0 < len(numeric) < len(counts):
+        raise InputError("The labels are numbers in some shards and words in others. Write them alike.")
+    y, weights = np.concatenate([count.labels for count in counts]), np.concatenate([count.sizes for count in counts])
+    p = replace(parameters, machine=choose_machine(y, parameters))
+    if p.machine == "regression" and numeric:
+        y, weights = reduce(operator.add, numeric).likeness[:, 0], np.ones(2)
+    return prepare(np.zeros((len(y), 1)), y, weights, p)
