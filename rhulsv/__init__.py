@@ -11,6 +11,7 @@ _HOMES = {
     "train": "rhulsv.tuning.training",
     "load": "rhulsv.machines.machine",
     "evidence": "rhulsv.tuning.evidence.run",
+    "train_shards": "rhulsv.machines.sharded.training",
     "Machine": "rhulsv.machines.machine",
     "Problem": "rhulsv.machines.problem",
     "Parameters": "rhulsv.parameters.schema",

@@ -1,6 +1,7 @@
 """The entry points: which module is which program, and how every program ends."""
 
 import difflib
+import gc
 import io
 import os
 import sys
@@ -24,6 +25,7 @@ PROGRAMS = {
     "svm-scale": ("libsvm.svm_scale", "scale with LIBSVM's flags and range files"),
     "evidence": ("evidence", "tune by Bayesian evidence, and rank the attributes"),
 }
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's usual rate, collecting is a fifth of loading numba
 
 
 def run(arguments: list[str]) -> int:
@@ -82,7 +84,9 @@ def _process(*program: str) -> int:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a word that the locale cannot spell must not end a run
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     status = run([*program, *sys.argv[1:]])
+    gc.freeze()  # spares the interpreter a last search for garbage among objects that are all about to go
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
