@@ -10,19 +10,18 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.cluster import connected
 from rhulsv.console import validation_report as report
-from rhulsv.console.inputs import read_training, what_was_read
+from rhulsv.console.inputs import about, read_training, what_was_read
+from rhulsv.console.plan import plan, unused_notes
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.tables import RULE, Lists
 from rhulsv.console.terminal import DONE, NOT_OPTIMAL, note, show, show_json
-from rhulsv.data.dataset import Dataset, count_of
+from rhulsv.data.dataset import Dataset
 from rhulsv.data.folds import USUAL_FOLDS
 from rhulsv.data.labels import label_text
 from rhulsv.machines.parts import ADVICE
-from rhulsv.parameters import rules
 from rhulsv.parameters.files import as_typed
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.certificate import Status
-from rhulsv.tuning.held_out import Judge
 from rhulsv.tuning.metrics import Confusion
 from rhulsv.tuning.scales import to_tune
 from rhulsv.tuning.training import Request
@@ -36,18 +35,16 @@ def prepared(options: Namespace, parameters: Parameters) -> Iterator[tuple[Datas
     """The training file, read and announced, with the progress bar and any cluster in place."""
     data, p = read_training(options.train, options, parameters)
     with connected(options.scheduler), compiling_noted(options.quiet), progress_bar(options.quiet) as progress:
-        request = Request.of(data.X, data.y, data.weights, data.groups, p, progress)
-        choices = {"machine": p.machine, "label": data.layout.label_name, "kernel": p.kernel}
-        choices |= {"scaling": request.examples.scaling.method, "metric": Judge.of(request.examples, p).metric}
+        with about(data.path):
+            request = Request.of(data.X, data.y, data.weights, data.groups, p, progress)
         if not options.quiet:
-            made = report.settings({name: value for name, value in choices.items() if value})
-            note(f"Cross-validating on {count_of(data.X.shape[0], 'row')}: {made}.")
+            note(plan("Cross-validating", data, request))
         yield data, request, Scheme(options.folds or USUAL_FOLDS, options.holdout)
 
 
 def validate_and_report(options: Namespace, parameters: Parameters) -> int:
     with prepared(options, parameters) as (data, request, scheme):
-        notes = [f"{name} is set, but has no effect on this machine." for name in rules.unused(request.parameters)]
+        notes = unused_notes(request.parameters)
         notes += [SLOW_LEAVE_ONE_OUT] * bool(scheme.folds == LEAVE_ONE_OUT and to_tune(request.parameters))
         if not options.quiet:
             note(*notes)

@@ -3,6 +3,7 @@
 Each step raises one variable and lowers another of the same group by the same amount. See `qp` for the problem.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,13 @@ from numba import njit
 
 from rhulsv.arrays import Array
 from rhulsv.compiling import compiler
-from rhulsv.solvers.qp import Block
+from rhulsv.solvers.box import Box
+from rhulsv.solvers.newton import newton, newton_cost
+from rhulsv.solvers.qp import Block, Constraints
 
-STEPS_PER_VARIABLE = 50
+STEPS_PER_VARIABLE, LEAST_STEPS = 50, 20_000
+FIRST_STEPS_PER_VARIABLE, FIRST_STEPS = 2, 1000  # most blocks need no more
+STEP_COST, STEP_OVERHEAD = 0.4, 150  # nanoseconds for each variable, and as if there were this many more
 MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which the caller can look at the clock
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
 FAR = np.float32(1e30)
@@ -21,16 +26,43 @@ compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
 
 
 def smo(block: Block, tolerance: float) -> Array:
+    """Stretches of SMO steps. Where they drag on, a Newton step follows whenever they have cost as much as one."""
     H, x, residual, c = block.H, block.x, block.residual, block.constraints
-    lower, upper, groups = c.lower, c.upper, c.groups
+    if H.dtype == float and np.isinf(c.upper - c.lower).any():  # an indefinite kernel would take alphas to overflow
+        c = Box.of(block, tolerance).constraints
+    size = len(x)
+    left, step_cost = (
+        min(STEPS_PER_VARIABLE * size + LEAST_STEPS, int(MOST_WORK / size)),
+        STEP_COST * (size + STEP_OVERHEAD),
+    )
+    stretch, spent = FIRST_STEPS_PER_VARIABLE * size + FIRST_STEPS, 0.0
+    while True:
+        stretch = min(stretch, left)
+        moved, finished = _pairs(H, x, residual, c, tolerance, stretch)
+        left, spent = left - stretch, spent + stretch * step_cost
+        if finished or not left:
+            return moved
+        x, residual = moved, _residual_at(moved, H, x, residual)
+        cost = newton_cost(int(np.count_nonzero((x > c.lower) & (x < c.upper))))
+        if spent >= cost:
+            moved, spent = newton(H, x, residual, c), 0.0
+            x, residual = moved, _residual_at(moved, H, x, residual)
+        stretch = max(size, math.ceil((cost - spent) / step_cost))
+
+
+def _pairs(H: Array, x: Array, residual: Array, c: Constraints, tolerance: float, steps: int) -> tuple[Array, bool]:
+    size, lower, upper = len(x), c.lower, c.upper
     if not c.equalities:  # an extra variable that is free and costs nothing takes up any change in the sum
         H, x, residual = np.pad(H, (0, 1)), np.append(x, 0), np.append(residual, 0)
         lower, upper = np.append(lower, -np.inf), np.append(upper, np.inf)
-    x, size = x.copy(), len(x)
-    steps = min(STEPS_PER_VARIABLE * size + 1000, int(MOST_WORK / size))
-    groups = np.zeros(size, np.int64) if groups is None else groups.astype(np.int64)
-    _optimise(H, x, residual, lower, upper, groups, max(c.equalities, 1), tolerance, steps)
-    return x[: len(block.x)]
+    x, groups = x.copy(), np.zeros(len(x), np.int64) if c.groups is None else c.groups.astype(np.int64)
+    taken = _optimise(H, x, residual, lower, upper, groups, max(c.equalities, 1), tolerance, steps)
+    return x[:size], taken < steps
+
+
+def _residual_at(moved: Array, H: Array, x: Array, residual: Array) -> Array:
+    changed = np.flatnonzero(moved != x)
+    return residual - (moved - x)[changed] @ H[changed]
 
 
 @njit(inline="always")

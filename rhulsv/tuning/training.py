@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rhulsv.data.layout import Layout
+from rhulsv.errors import InputError
 from rhulsv.machines.examples import OF_THE_EXAMPLES, Examples, prepare
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.parts import check_nu, divide
@@ -72,6 +74,7 @@ def train(
     *,
     groups: Any = None,
     start: Machine | None = None,
+    layout: Layout | None = None,
     parameters: Parameters | None = None,
     progress: Progress | None = None,
     **settings: Any,
@@ -79,6 +82,10 @@ def train(
     """Train on the rows of X. Any parameter may be given as a keyword, on top of `parameters` or the defaults.
 
     Rows of one of the `groups` share a fold in tuning. `start` is a machine to begin from, trained on some of the rows.
+    With the `layout` of data that `read` gave, the machine remembers their columns, so `loadsv` can read such files.
     """
     request = Request.of(X, y, sample_weight, groups, (parameters or Parameters()).changed(**settings), progress)
-    return request.resuming(start).train()[0]
+    if layout is not None and layout.width != request.examples.X.shape[1]:
+        raise InputError(f"The layout is of {layout.width} attributes, but X has {request.examples.X.shape[1]}.")
+    machine, _ = request.resuming(start).train()
+    return machine if layout is None else replace(machine, layout=layout)
