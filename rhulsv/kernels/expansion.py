@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +20,7 @@ FORMULA_WORK = 200  # for each kernel value
 ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by one, or entry of a sparse row
 NUMPY_VALUES = 2**17  # in one block
 ROWS_AT_ONCE = 2**16
+ROWS_PER_TASK = 4096
 CELLS_AT_ONCE = 2**22
 SMALL_WEIGHTS = 2**23  # this many are quick to form and faster to use, however few the support vectors
 
@@ -56,10 +57,7 @@ class Expansion:
     def batches(self, X: Matrix) -> Iterator[Matrix]:
         """X in pieces whose sums and working copies take bounded memory."""
         cells = max(len(self.runs) * self.coefficients.shape[1], 1 if is_sparse(X) else X.shape[1])
-        count = -(-X.shape[0] // min(ROWS_AT_ONCE, 1 + CELLS_AT_ONCE // cells))
-        if count <= 1:
-            return iter([X])
-        return (X[X.shape[0] * k // count : X.shape[0] * (k + 1) // count] for k in range(count))
+        return _cut(X, -(-X.shape[0] // min(ROWS_AT_ONCE, 1 + CELLS_AT_ONCE // cells)))
 
     @cached_property
     def _weights(self) -> Array | None:
@@ -107,16 +105,29 @@ class Expansion:
         return prepare(self.kernel, self.vectors)
 
     def _compiled(self, X: Matrix, dtype: type, resources: Resources) -> tuple[Array, Array]:
+        """Each thread lays out its own rows, which with few support vectors is half the work."""
+        count = 2 * round(X.shape[0] / (2 * ROWS_PER_TASK)) or 1
+        task = partial(self._compiled_rows, points=self._points, dtype=dtype, resources=resources)
+        with serial_blas():
+            sums, errors = zip(*resources.map(task, list(_cut(X, count))), strict=True)
+        return np.concatenate(sums, axis=2), np.max(errors, axis=0)
+
+    def _compiled_rows(self, X: Matrix, points: Any, dtype: type, resources: Resources) -> tuple[Array, Array]:
         from rhulsv.kernels.sources import Computed
 
-        source = Computed(self.kernel, self._points.like(self.kernel.stretch(X)), self._points)
+        source = Computed(self.kernel, points.like(self.kernel.stretch(X)), points)
         if not np.isfinite(source.accuracy(dtype).rounding):
             dtype = np.float64
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
         packed, columns = source.pack(np.arange(X.shape[0]), dtype), np.arange(self.vectors.shape[0])
         no_slots = np.full(len(columns), -1)
         no_store: Array = np.empty((0, 0), dtype)
-        with serial_blas():
-            for run, total in zip(self.runs, sums, strict=True):
-                source.sweep(packed, columns[run], self.coefficients[run], total, no_slots, no_store, resources)
+        for run, total in zip(self.runs, sums, strict=True):
+            source.sweep(packed, columns[run], self.coefficients[run], total, no_slots, no_store, resources)
         return sums, np.array([source.accuracy(dtype).of_sum(self.coefficients[run], dtype) for run in self.runs])
+
+
+def _cut(X: Matrix, count: int) -> Iterator[Matrix]:
+    if count <= 1:
+        return iter([X])
+    return (X[X.shape[0] * k // count : X.shape[0] * (k + 1) // count] for k in range(count))

@@ -37,6 +37,15 @@ def list_entries(X: Array, origin: Array, entries: int) -> tuple[Array, Array]:
 
 
 @compiled
+def listed_norms(starts: Array, values: Array) -> Array:
+    norms = np.zeros(len(starts) - 1)
+    for i in range(len(norms)):
+        for value in values[starts[i] : starts[i + 1]]:
+            norms[i] += value * value
+    return norms
+
+
+@compiled
 def rare_last(starts: Array, places: Array, values: Array, frequent: Array, ranks: Array) -> tuple[Array, Array, Array]:
     """Each example's entries with the frequent ones first, and each place as a rank among its own kind."""
     splits, new_places, new_values = np.empty_like(starts[1:]), np.empty_like(places), np.empty_like(values)
@@ -49,6 +58,13 @@ def rare_last(starts: Array, places: Array, values: Array, frequent: Array, rank
             front, back = front + is_frequent, back - (not is_frequent)
         splits[i] = front
     return splits, new_places, new_values
+
+
+@compiled
+def gather(X: Array, origin: Array, index: Array, rows: Array) -> None:
+    for i in range(len(index)):
+        for k in range(len(origin)):
+            rows[i, k] = X[index[i], k] - origin[k]
 
 
 @compiled

@@ -5,13 +5,14 @@ so that the innermost loops run along memory; they are packed once and then met 
 their entries that are not zero, unless there are so many that BLAS is faster.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, is_sparse
 from rhulsv.kernels import packing
-from rhulsv.kernels.kernel import Kernel, centre, moved, some_rows, squared_norms
+from rhulsv.kernels.kernel import Kernel, centre, moved, some_rows
 from rhulsv.kernels.packing import ALIGNMENT
 from rhulsv.kernels.strips import STRIP
 
@@ -47,7 +48,8 @@ class DensePoints:
 
     def columns(self, index: Array, dtype: type) -> Array:
         values: Array = np.empty((len(index), self.terms), dtype)
-        return np.subtract(self.X[index], self.origin, out=values)
+        packing.gather(self.X, self.origin, index, values)
+        return values
 
     def panels(self, index: Array, dtype: type) -> Panels:
         values, norms = _empty_panels(self.norms[index], self.terms, BLAS_STRIPS, dtype)
@@ -62,7 +64,7 @@ class ListedPoints:
         if is_sparse(X):
             X = moved(X, origin)
             starts, places, values = X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(float)
-            self.norms = squared_norms(X)
+            self.norms = packing.listed_norms(starts, values)
         else:
             self.norms, starts = packing.measure(_read_only(X), origin)
             places, values = packing.list_entries(_read_only(X), origin, starts[-1])
@@ -73,21 +75,25 @@ class ListedPoints:
             ranks = np.where(frequent, frequent.cumsum(), (~frequent).cumsum()) - 1
             splits, places, values = packing.rare_last(starts, places, values, frequent, ranks)
         self.origin, self.cost, self.terms = origin, cost, max(starts[-1] / X.shape[0], 1)
-        self._frequent, self._lists = frequent, (starts, splits, places, values)
+        self._frequent, self._lists, self._values = frequent, (starts, splits, places), values
         self._rare = 0 if frequent is None else int(np.count_nonzero(~frequent))
 
     def like(self, X: Matrix) -> "ListedPoints":
         return ListedPoints(X, self.origin, self.cost, self._frequent)
 
     def columns(self, index: Array, dtype: type) -> tuple[Array, ...]:
-        return (index, *self._lists)
+        return (index, *self._lists, self._single if dtype is np.float32 else self._values)
 
     def panels(self, index: Array, dtype: type) -> Panels:
         strips = RARE_STRIPS + int(self._rare / (POINTERS_PER_ENTRY * self.terms * STRIP)) if self._rare else 1
         values, norms = _empty_panels(self.norms[index], len(self.origin) - self._rare, strips, dtype)
-        packing.pack_frequent(*self._lists, index, values)
-        rare = packing.pack_rare(*self._lists, index, values, self._rare) if self._rare else None
+        packing.pack_frequent(*self._lists, self._values, index, values)
+        rare = packing.pack_rare(*self._lists, self._values, index, values, self._rare) if self._rare else None
         return Panels(values, norms, rare)
+
+    @cached_property
+    def _single(self) -> Array:
+        return self._values.astype(np.float32)
 
 
 Points = DensePoints | ListedPoints

@@ -14,6 +14,7 @@ from rhulsv.kernels.tiles import sweep_for
 from rhulsv.resources import Resources
 
 SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
+BALANCED_TASK = 400e3  # a thread gets up to four of these, so that one that starts late holds up little
 LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
 FLOAT32_RANGE = (1e-15, 1e15)  # sizes whose squares and sums neither overflow nor lose digits in float32
 PROBES = np.linspace(-1, 1, 33)
@@ -65,7 +66,8 @@ def spans(count: int, nanoseconds: float, on: Resources) -> list[tuple[int, int]
     """Cut `count` equal pieces of work into tasks that are worth a thread and quick to interrupt."""
     if nanoseconds < 2 * SHORTEST_TASK:
         return [(0, count)]
-    tasks = min(count, int(nanoseconds / SHORTEST_TASK), on.threads * math.ceil(nanoseconds / LONGEST_TASK))
+    each = max(min(int(nanoseconds / (on.threads * BALANCED_TASK)), 4), math.ceil(nanoseconds / LONGEST_TASK))
+    tasks = min(count, int(nanoseconds / SHORTEST_TASK), on.threads * each)
     return list(pairwise(count * k // tasks for k in range(tasks + 1)))
 
 

@@ -31,7 +31,7 @@ def _rare_dots(tile: Array, columns: Any, number: int, rare: Any, panel: int, pa
         tile[0, j] = 0
     lists = panel * ((len(pointers) - 1) // panels)
     for e in range(np.uint64(splits[index[number]]), np.uint64(starts[index[number] + 1])):
-        place, value = lists + places[e], tile.dtype.type(values[e])
+        place, value = lists + places[e], values[e]
         for k in range(np.uint64(pointers[np.uint64(place)]), np.uint64(pointers[np.uint64(place + 1)])):
             tile[0, rows[k]] += value * entries[k]
 

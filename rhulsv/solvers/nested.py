@@ -14,10 +14,11 @@ from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Patience, Search, current_violation, everything
 from rhulsv.solvers.selection import free, least, most_violating, trespass
 
-SMALL_BLOCK, LARGE_BLOCK = 256, 1536  # the larger still fits the last-level cache
+SMALL_BLOCK, LARGE_BLOCK = 200, 1536  # the larger still fits the last-level cache
 WHOLE_COST = 1e6  # nanoseconds of kernel values; up to this, one block is cheaper than the rounds that would avoid it
 SAMPLE, SAMPLE_REDUCTION = 0.25, 0.15  # a cold start begins with a rough solution for this share of the variables
 REDUCTION = 0.1  # of the violation in a round. Solving a subset further is undone by the variables outside it
+FEW_VIOLATORS, DEEP_REDUCTION = 0.5, 0.003  # with so few for each free variable, little will be undone
 FINAL = 0.9  # of the tolerance, which leaves room for rounding
 MOSTLY = 0.6
 PER_VIOLATOR, PER_FREE = 1.5, 0.4  # active variables at a bound: the spare ones would violate once the others move
@@ -33,17 +34,21 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         subset = np.sort(random.choice(size, int(SAMPLE * size), replace=False))
         yield _solve_apart(iterate, subset, SAMPLE_REDUCTION * current_violation(iterate), search)
     while True:
-        goal, is_free = max(FINAL * tolerance, REDUCTION * current_violation(iterate)), free(iterate)
+        violation, is_free = current_violation(iterate), free(iterate)
         frees = int(np.count_nonzero(is_free))
         wrong = trespass(iterate, None if frees else subset)
         violators, block_size = ~is_free & (wrong > tolerance / 2), _block_size(frees, search)
         joining = _joining(iterate, frees, int(np.count_nonzero(violators)))
+        reduction = REDUCTION
         if frees + joining <= max(block_size, MOSTLY * size):
             subset = _active(iterate, is_free, violators, wrong, joining)
+            if np.count_nonzero(violators) < FEW_VIOLATORS * frees:
+                reduction = DEEP_REDUCTION
         elif frees < block_size / 2 < np.count_nonzero(violators):
             subset = _random_block(iterate, is_free, violators, block_size - frees, random)
         else:
             subset = _local_block(iterate, is_free | violators, wrong, block_size)
+        goal = max(FINAL * tolerance, reduction * violation)
         if len(subset) <= block_size + 2 * SMALL_BLOCK or len(subset) == size:
             yield search.optimise(iterate, subset, goal)
         else:
