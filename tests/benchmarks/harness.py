@@ -8,12 +8,13 @@ import statistics
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import numpy as np
 import psutil
 import scipy.sparse
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.reference import dense, kkt_violation
 
@@ -112,11 +113,26 @@ def kernel_sums(X, coefficients, kernel="rbf", **settings):
     coefficients = scipy.sparse.csr_array(coefficients)
     support = np.flatnonzero(np.diff(coefficients.indptr))
     vectors, transposed, step = X[support], coefficients[support].T.tocsr(), 1000
+    if kernel == "rbf" and not scipy.sparse.issparse(X):
+        return _rbf_sums(X, vectors, coefficients[support].toarray(), settings["gamma"])
     blocks = (
         transposed @ pairwise_kernels(vectors, X[first : first + step], kernel, filter_params=True, **settings)
         for first in range(0, X.shape[0], step)
     )
     return np.hstack(list(blocks)).T
+
+
+def _rbf_sums(X, vectors, coefficients, gamma, step=256):
+    """Several times faster than scikit-learn's kernel, which the largest cases need."""
+    rows = np.c_[2 * gamma * X, -gamma * (X * X).sum(axis=1), np.ones(len(X))]
+    columns = np.c_[vectors, np.ones(len(vectors)), -gamma * (vectors * vectors).sum(axis=1)]
+
+    def block(first):
+        pieces = (slice(k, k + step) for k in range(0, len(columns), step))
+        return sum(np.exp(rows[first : first + step] @ columns[piece].T) @ coefficients[piece] for piece in pieces)
+
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        return np.vstack(list(pool.map(block, range(0, len(X), step))))
 
 
 def coefficient_matrix(y, support, dual, is_regression=False):
