@@ -10,7 +10,7 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
-from rhulsv.kernels.tiles import sweep_for
+from rhulsv.kernels.tiles import DEEP_TILE, SHALLOW_TILE, sweep_for
 from rhulsv.resources import Resources
 
 SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
@@ -26,11 +26,14 @@ class Accuracy(NamedTuple):
     """No kernel value is larger than this in size."""
     rounding: float
     """How far a computed value may be from the true one."""
+    drift: float = 0.0
+    """A sum's further error, relative to its own size. Adding nearly equal terms rounds the same way every time."""
 
     def of_sum(self, coefficients: Array, dtype: type) -> Any:
         """A generous bound on the rounding in a sum of coefficients times kernel values, for each column of them.
 
         The values' errors are independent and add like a random walk. Those of the summation may all fall one way.
+        The terms must come in random order, and `drift` is to be added.
         """
         sizes = np.abs(coefficients)
         walk = self.rounding * np.sqrt((sizes * sizes).sum(axis=0))
@@ -127,7 +130,8 @@ class Computed:
         low, high = FLOAT32_RANGE
         if dtype is np.float32 and not (low < reach < high and low < largest < high):
             return Accuracy(largest, math.inf)
-        return Accuracy(largest, rounding)
+        depth = SHALLOW_TILE if kind.by_attribute or isinstance(self.columns, ListedPoints) else DEEP_TILE
+        return Accuracy(largest, rounding, float(np.finfo(dtype).eps) * depth / 8)
 
     @cached_property
     def _largest_on_diagonal(self) -> float:
