@@ -21,7 +21,7 @@ OPTIONAL_BY_ROW = ("y", "weights", "groups", "identifiers", "flags", "numbers")
 class Dataset:
     X: Matrix
     y: Array | None
-    """None if no row has a label. Otherwise a row without one holds NaN, 0 or an empty text."""
+    """None if no row has a label. Otherwise it has a meaningful value only where `labelled` is true."""
     labelled: Array
     lines: Array
     """Where each row starts in its file, from 1."""

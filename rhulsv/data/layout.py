@@ -25,6 +25,8 @@ class Column:
     """
     categories: tuple[str, ...] = ()
     """For a label column of text, the classes as they are spelt."""
+    percent: bool = False
+    """Whether the training file wrote its numbers with a percent sign."""
 
     @property
     def attribute_names(self) -> list[str]:

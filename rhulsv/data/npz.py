@@ -10,14 +10,14 @@ from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_labels
 from rhulsv.data.layout import Layout
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights
-from rhulsv.data.source import Source, decoding
+from rhulsv.data.source import Source, unpacking
 from rhulsv.errors import InputError
 
 SPARSE_PARTS = ("data", "indices", "indptr", "shape", "format")
 
 
 def chunks(source: Source, like: Layout | None) -> Iterator[Dataset]:
-    with decoding(".npz"), np.load(source.rewound(), allow_pickle=False) as archive:
+    with unpacking(".npz"), np.load(source.rewound(), allow_pickle=False) as archive:
         X = _stored_matrix(archive)
         y, weights, groups = (_array(archive, name) if name in archive else None for name in ("y", "weights", "groups"))
     X = as_matrix(X)

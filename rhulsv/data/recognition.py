@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from rhulsv.data.limits import check_expansion
-from rhulsv.data.source import Source, decoding
+from rhulsv.data.source import Source, unpacking
 from rhulsv.errors import InputError
 
 LINES_JUDGED = 50
@@ -20,12 +20,19 @@ FOREIGN = {
     b"\x28\xb5\x2f\xfd": "This file is compressed with Zstandard. Decompress it, or use gzip, bzip2 or xz.",
 }
 
+FOREIGN_TEXT = {
+    r"(?i)@relation\s": "Weka's ARFF",
+    r'[\[{]+\s*("[^"]*"\s*:|$)': "JSON",
+    r"<(\?xml|!|html|table)": "HTML or XML",
+}
+
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _CONTENT = re.compile(r"^[^\S\n]*([^#\s][^#\n]*)", re.MULTILINE)
 _TWO_WHOLE_NUMBERS = re.compile(r"[0-9]+\s+[0-9]+ *(\n|$)")
 _SPARSE_LINE = re.compile(
-    r"([-+.,0-9eE]{1,40}\s+(qid|-?[0-9]+):[^\s:;]*(\s|$))"  # a number and a pair, whatever follows
-    r"|([^\s,;:]+\s+)?((qid|[0-9]+):[^\s,;:]+(\s+|$))+[^\s,;]*$"  # or pairs to the end, with or without a label
+    r"(?!(\S+\s+)?[0-9]{1,2}:[0-5][0-9](:[0-9.]+)?\s+[^:]+$)"  # not a time of day among other cells
+    r"(([-+.,0-9eE]{1,40}\s+(qid|-?[0-9]+):[^\s:;]*(\s|$))"  # a number and a pair, whatever follows
+    r"|([^\s,;:]+\s+)?((qid|[0-9]+):[^\s,;:]+(\s+|$))+[^\s,;]*$)"  # or pairs to the end, with or without a label
 )
 
 
@@ -47,7 +54,7 @@ def recognise(source: Source) -> str | None:
 def _archive_format(source: Source) -> str:
     from zipfile import ZipFile
 
-    with decoding("zip (xlsx or npz)"), ZipFile(source.rewound()) as archive:
+    with unpacking("zip (xlsx or npz)"), ZipFile(source.rewound()) as archive:
         names, expanded = archive.namelist(), sum(member.file_size for member in archive.infolist())
     check_expansion(expanded, source.size, source.path)
     if any(name.startswith("xl/") for name in names):
@@ -67,6 +74,9 @@ def _text_format(source: Source) -> str | None:
         return "text" if any("#N/A" in block for _, block in source.blocks()) else None
     if _is_binary("".join(lines)):
         raise InputError("This is neither text nor a kind of data file that rhulsv reads. Save it as UTF-8 CSV.")
+    for pattern, name in FOREIGN_TEXT.items():
+        if re.match(pattern, next((line for line in lines if not line.startswith("%")), "")):
+            raise InputError(f"This is {name}, which rhulsv does not read. Save the table as CSV.")
     sparse = [bool(_SPARSE_LINE.match(line)) for line in lines]
     others = sum(not fits and bool(re.search(r"[\s,;]", line)) for line, fits in zip(lines, sparse, strict=True))
     if any(sparse) and sum(sparse) >= others:

@@ -1,19 +1,18 @@
 """A data file as plain bytes that can be read more than once, whether it is on disk, compressed or in a pipe."""
 
-import codecs
-import io
-import json
 import os
 import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from typing import IO, Any
 
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.limits import MAX_LINE, check_expansion
+from rhulsv.decoding import as_text, encoding_of
 from rhulsv.errors import InputError
 
 BLOCK = 2**20
@@ -31,14 +30,17 @@ class Source:
     file: IO[bytes]
     size: int
 
+    @cached_property
+    def encoding(self) -> str:
+        return encoding_of(self.file)
+
     def rewound(self) -> IO[bytes]:
         self.file.seek(0)
         return self.file
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Whole lines, each ended by a line feed, with the number of the first. One pass at a time."""
-        encoding, line = json.detect_encoding(self.rewound().read(4)), 1  # UTF-8, 16 or 32
-        stream = io.TextIOWrapper(self.rewound(), encoding, "rhulsv-windows")
+        stream, line = as_text(self.file, self.encoding), 1
         try:
             while block := stream.read(BLOCK):
                 rest = stream.readline(MAX_LINE)
@@ -48,19 +50,9 @@ class Source:
                 block = (block + rest + ("" if rest.endswith("\n") else "\n")).replace("\ufeff", "")
                 yield line, block
                 line += block.count("\n")
-        except UnicodeError:
-            raise InputError(f"This is not valid {encoding} text. Save it as UTF-8.") from None
         finally:
             if not self.file.closed:
                 stream.detach()
-
-
-def _as_windows_text(error: Any) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are what Excel writes by default. Statistical detection garbles short, valid UTF-8."""
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("rhulsv-windows", _as_windows_text)
 
 
 @contextmanager
@@ -122,12 +114,12 @@ def _decompressed(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
 
 
 def _next_block(stream: IO[bytes]) -> bytes:
-    with decoding("compressed"):
+    with unpacking("compressed"):
         return stream.read(BLOCK)
 
 
 @contextmanager
-def decoding(kind: str) -> Iterator[None]:
+def unpacking(kind: str) -> Iterator[None]:
     """Around a library's work on a binary file. What it raises on damage is unlisted, and may be a Rust panic."""
     try:
         yield

@@ -53,11 +53,13 @@ def is_missing_number(text: str) -> bool:
 
 
 def amount(text: str, decimal_comma: bool) -> float:
-    """A number with typographic signs or thousands separators, or NaN."""
+    """A number with typographic signs, thousands separators or a percent sign, or NaN."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-") if not text.isascii() else text
     text = text.translate(_SWAP_MARKS) if decimal_comma else text
+    # With an exponent, 12.3% is rounded once, and so equals 0.123.
+    text, exponent = (text[:-1].rstrip(), "e-2") if text.endswith("%") else (text, "")
     grouped = _GROUPED.fullmatch(text)
-    return number(text.replace(grouped[1], "") if grouped else text)
+    return number((text.replace(grouped[1], "") if grouped else text) + exponent)
 
 
 def number_text(cell: str, value: float) -> str:

@@ -1,7 +1,6 @@
 """Parameters as text: `.par` files, which are TOML with flat keys, and the `KEY=VALUE` that users type."""
 
 import io
-import json
 import re
 import textwrap
 import tomllib
@@ -10,6 +9,7 @@ from contextlib import suppress
 from os import PathLike
 from typing import Any
 
+from rhulsv.decoding import as_text, encoding_of
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import SETTINGS, Parameters, setting
 from rhulsv.saving import replacing
@@ -22,6 +22,7 @@ HEADING = "# Parameters for rhulsv. A key that is left out takes its default.\n"
 UNSET = "unset"
 COMMENT_WIDTH = 100
 QUOTED_LENGTH = 60
+_BEFORE_ANY_QUOTE = re.compile(r"""^[^"'\n]+""", re.MULTILINE)
 
 
 def read(path: FilePath) -> Parameters:
@@ -29,19 +30,18 @@ def read(path: FilePath) -> Parameters:
 
 
 def read_text(path: FilePath) -> str:
-    """UTF-8, 16 or 32. A file this short gives no ground for guessing at others; their bytes survive in comments."""
+    """With plain spaces for the non-breaking ones that come with text pasted from a page."""
     try:
-        with open(path, "rb") as file:
-            raw = file.read(LARGEST_FILE + 1)
+        with open(path, "rb") as stored:
+            raw = stored.read(LARGEST_FILE + 1)
     except OSError as error:
         raise InputError(f"Cannot read this parameter file: {error.strerror}.", path) from None
     if len(raw) > LARGEST_FILE:
         raise InputError(f"This is too large for a parameter file, which may have {LARGEST_FILE >> 20} MB.", path)
-    with suppress(UnicodeError):
-        text = io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw), "surrogateescape").read()
-        if "\0" not in text:
-            return text
-    raise InputError("This is not a parameter file: it is not text. paragen writes one.", path)
+    text = as_text(file := io.BytesIO(raw), encoding_of(file)).read()
+    if "\0" in text:
+        raise InputError("This is not a parameter file: it is not text. paragen writes one.", path)
+    return _BEFORE_ANY_QUOTE.sub(lambda start: start[0].replace("\N{NO-BREAK SPACE}", " "), text)
 
 
 def parse(text: str, path: FilePath | None = None) -> Parameters:
@@ -52,8 +52,6 @@ def parse(text: str, path: FilePath | None = None) -> Parameters:
     checked = {}
     for name, value in values.items():
         try:
-            if re.search("[\udc80-\udcff]", json.dumps(value, ensure_ascii=False, default=str)):
-                raise InputError(f"The accents in {name} are in an old encoding. Save the file as UTF-8.")
             checked[name] = setting(name).check(value)
         except InputError as error:
             raise InputError(error.message, path, _line_of(name, text)) from None

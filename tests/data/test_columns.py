@@ -76,7 +76,7 @@ def test_a_stray_word_among_numeric_labels_is_an_error(refusal):
     assert refusal(column("a", range(2, 6), [0, 1, 1, "O"])).line == 5
 
 
-@pytest.mark.parametrize("form", ["{} kg", "${}", "{}%", "({})"])
+@pytest.mark.parametrize("form", ["{} kg", "${}", "({})", "{} ± 0.2", "{}D+02"])
 def test_amounts_with_units_are_not_taken_for_identifiers(refusal, form):
     assert "holds amounts" in refusal(column("a", [form.format(row * 1.5) for row in range(30)])).message
 
@@ -87,6 +87,15 @@ def test_amounts_with_units_are_not_taken_for_identifiers(refusal, form):
         ("patient_id", range(7000, 7300, 10), 1),
         ("index", range(30), 1),
         ("day", range(30), 2),
+        ("", [*range(50, 65), *range(15)], 1),
+        ("Unnamed: 0.1", range(90, 0, -3), 1),
+        ("X", range(1, 31), 1),
+        ("X", range(90, 0, -3), 2),
+        ("Sample no.", range(101, 131), 1),
+        ("case", [0, 1] * 15, 2),
+        ("Date", range(45292, 45322), 1),
+        ("visit_date", range(20240101, 20240131), 1),
+        ("flowering date", range(120, 150), 2),
         ("acid", range(7000, 7300, 10), 2),
         ("seen", ["2024-01-05", "2024-02-11"] * 15, 1),
         ("dose", ["5mg", "10mg"] * 15, 3),
@@ -96,6 +105,57 @@ def test_amounts_with_units_are_not_taken_for_identifiers(refusal, form):
 def test_which_columns_become_attributes(read_text, name, values, width):
     data = read_text(column(name, values))
     assert data.layout.width == width and (width > 1 or f"Left out {name}" in data.notes[0])
+
+
+def test_percentages_are_fractions(read_text):
+    data = read_text(column("wet", ["12.3%", "0", "150 %", "-4%"]))
+    assert data.X[:, 0].tolist() == [0.123, 0, 1.5, -0.04] and "12% is 0.12" in data.notes[0]
+    assert read_text("wet;x\n12,3%;1\n", like=data.layout).X[0, 0] == 0.123
+    assert read_text("wet,x\n1.5,1\n", like=data.layout).X[0, 0] == 1.5
+
+
+def test_a_percent_sign_that_comes_and_goes_is_refused(read_text, refusal):
+    signed, plain = column("wet", ["12%", "30%"]), column("wet", [12, 30])
+    assert refusal(signed + "40,1,a\n").line == 4
+    assert refusal(plain, like=read_text(signed).layout).line == 2
+    assert refusal(signed, like=read_text(plain).layout).line == 2
+
+
+AMOUNTS = "site,area,crop\n" + "".join(f"s{row},{row % 5 + 1},{10 * row + 7}\n" for row in range(20))
+
+
+@pytest.mark.parametrize("row", ["Total,60,2040", "Summe,60,2040", ",60,2040", "Total,55,1900", "Mean,3,102\nSD,1,59"])
+def test_a_row_of_totals_is_neither_trained_on_nor_scored(read_text, refusal, tiny_blocks, row):
+    assert refusal(f"{AMOUNTS}{row}\n").line == 22
+    later = read_text(f"{AMOUNTS}{row}\n", like=read_text(AMOUNTS).layout)
+    assert later.labelled[:21].tolist() == [True] * 20 + [False]
+    assert "total" in later.flags[20] and "Line 22" in later.notes[-1]
+
+
+@pytest.mark.parametrize("row", ["average,5,12", "total,2,30", "s20,900,9000"])
+def test_a_row_that_only_resembles_totals_is_an_example(read_text, row):
+    assert len(read_text(f"{AMOUNTS}{row}\n").X) == 21
+
+
+def test_a_short_row_lacks_its_label_only_where_no_other_cell_could_be_lacking(read_text, refusal):
+    assert refusal(AMOUNTS + "s20,3\n", like=read_text(AMOUNTS).layout).line == 22
+    words = column("a", [5, 3, 8])
+    assert read_text(words + "7,1\n", like=read_text(words).layout).labelled.tolist() == [True, True, True, False]
+    assert refusal(words + "7,b\n", like=read_text(words).layout).line == 5
+
+
+@pytest.mark.parametrize(
+    "header, row, candidates",
+    [
+        ("x,kind,id", "1,{kind},{row}", ("kind", "id")),
+        ("x,kind,Notes", "1,{kind},", ("kind", "Notes")),
+        ("x,kind,seen", "1,{kind},2024-05-01", ("kind", "seen")),
+        (",kind,x,year", "{row},{kind},1,2007", ("kind", "year")),
+    ],
+)
+def test_identifiers_dates_and_remarks_at_either_end_hide_no_label(refusal, header, row, candidates):
+    rows = [row.format(row=number, kind="ab"[number % 2]) for number in range(8)]
+    assert refusal("\n".join([header, *rows])).candidates == candidates
 
 
 def test_a_column_of_ticks_keeps_its_gaps(read_text):

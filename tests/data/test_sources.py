@@ -65,9 +65,12 @@ def test_a_pipe_can_be_read_again_after_a_question():
     [
         (b"\x93NUMPY\1\0", "savez"),
         (b"svm_type c_svc\n", "LIBSVM model"),
+        (b"% iris\n@RELATION iris\n@DATA\n1,2,a\n", "ARFF"),
+        (b'[{"a": 1, "class": "x"}]', "JSON"),
+        (b"<table>\n<tr><td>1</td></tr>\n", "HTML"),
         (np.random.default_rng(0).bytes(3000), "neither"),
     ],
-    ids=range(3),
+    ids=range(6),
 )
 def test_files_of_other_kinds_are_named(refusal, content, cause):
     assert cause in refusal(content).message

@@ -6,6 +6,7 @@ import polars
 import pytest
 import xlsxwriter
 
+from rhulsv import decoding
 from rhulsv.data.ambiguity import Ambiguous
 
 NAMES = ["δ13C", "mass", "site", "class"]
@@ -49,6 +50,10 @@ FORMS = {
     "all quoted": table(cell=lambda cell: f'"{cell}"'),
     "R": table(" ", [NAMES] + [[f"r{number}", *row] for number, row in enumerate(ROWS)], lambda cell: f'"{cell}"'),
     "pandas index": table(rows=[["", *NAMES]] + [[number, *row] for number, row in enumerate(ROWS)]),
+    "pandas index, filtered": table(rows=[["", *NAMES]] + [[row[1] % 77, *row] for row in ROWS]),
+    "units": table(rows=[NAMES, ["‰", "g", "", "(kind)"], *ROWS]),
+    "Markdown": "".join(f"| {line} |\n" for line in table(" | ", [NAMES, ["---"] * 4, *ROWS]).splitlines()),
+    "note in the margin": table(end=",,\n").replace("emu,,", "emu,,check", 1),
     "numpy header": "# " + table(" "),
     "decimal commas": table(";", cell=european),
     "decimal commas, no header": table(";", ROWS, european),
@@ -66,6 +71,7 @@ FORMS = {
     "byte-order mark": table().encode("utf-8-sig"),
     "Excel's Unicode text": table("\t", end="\r\n").encode("utf-16"),
     "Excel's CSV": table(end="\r\n").replace("δ", "d").encode("cp1252"),
+    "Unicode text with no mark": table("\t").encode("utf-16-le"),
     "split accents": table().replace("É", "E\u0301", 2),
     "xlsx": workbook(data=[NAMES, *ROWS]),
     "xlsx with notes": workbook(notes=[["Read me"]], data=[["Survey"], [], *([None, *row] for row in (NAMES, *ROWS))]),
@@ -116,6 +122,42 @@ def test_a_doubtful_first_row_is_ambiguous(read_text, refusal, first, rows):
     error = refusal(text)
     assert isinstance(error, Ambiguous) and (error.key, error.line) == ("header", 1)
     assert len(read_text(text, header=True).X) == 8 * rows.count("\n")
+
+
+def test_the_numbers_that_pandas_gives_columns_are_a_header(read_text):
+    assert read_text(",0,1,2\n0,5,6,1\n1,7,8,0\n").X.tolist() == [[5, 6], [7, 8]]
+
+
+def test_a_header_that_lacks_a_name_does_not_turn_measurements_into_row_names(refusal):
+    assert refusal("a,b\n1.5,2,x\n2.5,3,y\n3.5,2,x\n").line == 2
+
+
+def test_a_header_alone_gives_no_rows_and_a_repeated_one_is_named(read_text, refusal):
+    assert len(read_text("mass,site,kind\n").X) == 0
+    error = refusal(table() + table())
+    assert error.line == 14 and "repeats the header" in error.message
+
+
+def test_times_of_day_are_no_libsvm_pairs(read_text):
+    assert read_text("7 12:30 1.5 a\n5 12:30 2.5 b\n").X.tolist() == [[7, 1.5], [5, 2.5]]
+
+
+@pytest.mark.parametrize("cell", ["1,5", "1,500"])
+def test_a_decimal_comma_may_come_late(read_text, tiny_blocks, cell):
+    assert read_text("a;class\n" + "3;x\n4;y\n" * 150 + f"{cell};x\n").X[-1, 0] == 1.5
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["Größe", "µm", "€", "Færøer"])
+def test_one_accent_is_spelt_rightly_however_late_it_comes(read_text, monkeypatch, encoding, word):
+    monkeypatch.setattr(decoding, "SAMPLE", 256)
+    data = read_text(("a,class\n" + "3,x\n4,y\n" * 70 + f"5,{word}\n").encode(encoding))
+    assert data.y[-1] == word and len(data.notes) == (encoding == "cp1252")
+
+
+def test_words_in_another_code_page_stay_apart_and_are_noted(read_text):
+    data = read_text("a,class\n3,女性\n4,助性\n5,諸性\n6,東京\n".encode("shift_jis"))
+    assert len(set(data.y)) == 4 and "CSV UTF-8" in data.notes[0]
 
 
 def test_a_table_of_words_alone_may_have_a_header_or_none(read_text):

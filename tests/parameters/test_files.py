@@ -99,13 +99,16 @@ def test_files_are_read_as_editors_save_them(path, encoding, newline):
     assert files.read_text(path) == text
 
 
-def test_accents_in_an_old_encoding_survive_in_comments_and_are_refused_in_values(path):
-    path.write_bytes(BY_HAND.encode("cp1252"))
+def test_accents_as_old_windows_editors_save_them_are_read_and_rewritten_as_utf8(path):
+    text = 'label = "Größe"\n' + BY_HAND
+    path.write_bytes(text.encode("cp1252"))
     files.write(files.read(path), path, files.read_text(path))
-    assert path.read_bytes() == BY_HAND.encode("cp1252")
-    path.write_bytes('label = "Größe"'.encode("cp1252"))
-    with pytest.raises(InputError, match="line 1: .* Save the file as UTF-8"):
-        files.read(path)
+    assert path.read_bytes() == text.encode()
+
+
+def test_a_pasted_non_breaking_space_is_a_space(path):
+    path.write_bytes("C =\N{NO-BREAK SPACE}2.5".encode())
+    assert files.read(path).C == 2.5
 
 
 @pytest.mark.parametrize(

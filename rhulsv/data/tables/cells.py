@@ -56,7 +56,7 @@ class Cells:
         """A cell's line and text."""
         return int(self.lines[row]), self.texts(column, slice(row, row + 1))[0]
 
-    def only_rows(self, kept: Array) -> Cells:
+    def only_rows(self, kept: Array | list[int]) -> Cells:
         return Cells(self.words, self.positions[kept], self.numbers[kept], self.filled[kept], self.lines[kept])
 
 
@@ -111,6 +111,8 @@ class Table:
 
 
 def stray_word(name: str, line: int, text: str, remedy: str = "") -> InputError:
+    if text == name:
+        return InputError("This row repeats the header. Delete it.", line=line)
     return InputError(
         f"{name} holds numbers, but {text[:40]!r} is not a finite number as the table writes them. "
         f"Correct it, or leave the cell empty{remedy}.",

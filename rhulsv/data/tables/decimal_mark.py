@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 
+import numpy as np
+
 from rhulsv.data.layout import Layout
 from rhulsv.data.tables.grid import Grid
 from rhulsv.errors import InputError
 
 CELLS_JUDGED = 20_000
-_MARKED = re.compile(r"[-+\u2212]?[\d., \xa0\u202f']*?([.,])\d+([eE][-+]?\d+)?")
+_MARKED = re.compile(r"[-+\u2212]?[\d., \xa0\u202f']*?([.,])\d+([eE][-+]?\d+)?(\s?%)?")
+_MARK = re.compile(rb"[.,]\d")
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _HUNDREDS = re.compile(r"[-+\u2212]?[1-9]\d\d")
 
@@ -18,6 +21,8 @@ def is_comma(grid: Grid, first_line: int, like: Layout | None) -> bool:
     if grid.format == "parquet":
         return False
     cells = [(line, at, cell.strip()) for line, row in grid.top if line >= first_line for at, cell in enumerate(row)]
+    if grid.separator not in (None, ",") and not any(_MARKED.fullmatch(cell) for _, _, cell in cells[:CELLS_JUDGED]):
+        cells = _first_marked(grid, first_line)
     votes: Counter[str] = Counter()
     doubtful: dict[str, list[tuple[int, int, str]]] = {".": [], ",": []}
     for line, at, cell in cells[:CELLS_JUDGED]:
@@ -37,6 +42,17 @@ def is_comma(grid: Grid, first_line: int, like: Layout | None) -> bool:
         for place in (place for place in doubtful["."] if place[1] in with_hundreds):
             raise _unclear("point", *place)
     return grid.separator == ";" and bool(doubtful[","])
+
+
+def _first_marked(grid: Grid, first_line: int) -> list[tuple[int, int, str]]:
+    """For a table that opens with whole numbers: the line, column and text of the cells from its first mark on."""
+    for words in grid.blocks(first_line):
+        if (b"," in words.text or b"." in words.text) and (mark := _MARK.search(words.text)):
+            chosen = slice(start := int(np.searchsorted(words.ends, mark.start())), start + CELLS_JUDGED)
+            columns = np.arange(len(words.starts)) - np.repeat(words.firsts, words.counts)
+            lines = np.repeat(words.lines, words.counts)[chosen].tolist()
+            return list(zip(lines, columns[chosen].tolist(), map(str.strip, words.texts(chosen)), strict=True))
+    return []
 
 
 def _unclear(mark: str, line: int, column: int, cell: str) -> InputError:

@@ -6,21 +6,25 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data.dataset import DENSE_SHARE, Dataset, SparseRows, count_of
+from rhulsv.data.labels import listed
 from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
 from rhulsv.data.request import Request
 from rhulsv.data.row_labels import exact, respelt
 from rhulsv.data.spelling import key
+from rhulsv.data.tables import percentages
 from rhulsv.data.tables.cells import Cells, stray_word
+from rhulsv.data.tables.totals import Totals
 from rhulsv.errors import InputError
 
 NONE, ABSENT = -1, -2
 COLUMNS_NAMED = 6
+TOTAL = "a total or mean of the rows above"
 
 
 class Encoder:
-    """`columns` maps positions in the file to the layout's columns, with the attributes in the layout's order."""
+    """`columns` maps some of the file's `width` positions to the layout's columns, with the attributes in order."""
 
-    def __init__(self, layout: Layout, columns: dict[int, Column], request: Request) -> None:
+    def __init__(self, layout: Layout, columns: dict[int, Column], width: int, request: Request) -> None:
         self.layout, self.columns, self.training = layout, columns, request.like is None
         self.attributes = [at for at, column in columns.items() if column.role in ATTRIBUTE_ROLES]
         widths = [len(columns[at].attribute_names) for at in self.attributes]
@@ -30,6 +34,8 @@ class Encoder:
         self.needs_labels = request.needs_labels and "label" in self.first_by_role
         self.fills = np.array([columns[at].fill for at in self.attributes], float)
         self.filled, self.unseen = np.zeros((2, len(self.attributes)), np.int64)
+        self.totals = Totals(width)
+        self.total_lines: list[int] = []
 
     def encode(self, cells: Cells) -> Dataset:
         y, labelled = self._labels(cells)
@@ -43,21 +49,28 @@ class Encoder:
         if (at := self.first_by_role.get("group")) is not None and self.training:
             by_row["groups"] = _groups(cells, at)
         X, flags = self._attributes(cells, counted)
-        return Dataset(X, y, labelled, cells.lines, self.layout, flags=flags, notes=self._notes(), **by_row)
+        percentages.check(cells, self.columns)
+        if not self.training:
+            rows = self.totals.among(cells)
+            labelled[rows], flags[rows] = False, TOTAL
+            self.total_lines += cells.lines[rows].tolist()
+        by_row["flags"] = flags if flags.any() else None
+        return Dataset(X, y, labelled, cells.lines, self.layout, notes=self._notes(), **by_row)
 
-    def _attributes(self, cells: Cells, counted: Array) -> tuple[Any, Array | None]:
+    def _attributes(self, cells: Cells, counted: Array) -> tuple[Any, Array]:
         values = cells.numbers.take(self.attributes, axis=1)
         self._fill(cells, values, counted)
+        flags = np.full(len(values), "", dtype=object)
         if not self.is_category.any():
-            return values, None
-        columns, flags = np.tile(self.offsets, (len(values), 1)), np.full(len(values), "", dtype=object)
+            return values, flags
+        columns = np.tile(self.offsets, (len(values), 1))
         for place in np.flatnonzero(self.is_category):
             codes = self._codes(cells, place, counted, flags)
             values[:, place], columns[:, place] = codes != NONE, self.offsets[place] + np.maximum(codes, 0)
         stored = values != 0
         rows = SparseRows(values[stored], columns[stored], stored.sum(axis=1), self.layout.width)
         is_dense = len(self.attributes) >= DENSE_SHARE * self.layout.width
-        return rows.scatter(np.zeros((len(values), rows.width))) if is_dense else rows, flags if flags.any() else None
+        return rows.scatter(np.zeros((len(values), rows.width))) if is_dense else rows, flags
 
     def _fill(self, cells: Cells, values: Array, counted: Array) -> None:
         missing = np.isnan(values) & ~self.is_category
@@ -105,6 +118,8 @@ class Encoder:
 
     def _notes(self) -> list[str]:
         notes = []
+        if self.total_lines:
+            notes.append(f"Line {listed(self.total_lines)} looks like {TOTAL}, and is not scored.")
         if self.filled.any():
             notes.append(
                 f"Filled {count_of(self.filled.sum(), 'missing cell')} with the training rows' mean or commonest "

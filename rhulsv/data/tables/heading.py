@@ -10,10 +10,11 @@ from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import count_of
 from rhulsv.data.spelling import MISSING, is_missing_number, key, name_key, tidy
 from rhulsv.data.tables.grid import Grid, Row
+from rhulsv.data.tables.names import LABEL_NAMES
 from rhulsv.data.tables.text import NUMBER_SHAPE
 
-LABEL_NAMES = ("label", "class", "target")
 MOST_TITLE_ROWS = 40
+MOST_UNIT_ROWS = 2
 COLUMNS_JUDGED = 30
 """At each end of a row."""
 ROWS_FOR_A_PATTERN = 8
@@ -46,12 +47,14 @@ def find(grid: Grid, header: bool | None, expected: list[str], may_ask: bool) ->
         at = next((at for at in range(comments, len(rows)) if not shape.is_title(rows[at][1])), comments)
         has_header = shape.is_header(rows[at:], expected, may_ask) if header is None else header
     skipped = f"Skipped {count_of(at, 'line')} above the table, which begins on line {rows[at][0]}."
-    notes = (skipped,) if at else ()
+    notes: tuple[str, ...] = (skipped,) if at else ()
     if not has_header:
         return Heading([""] * shape.width, False, rows[at][0], notes)
-    line, cells = rows[at]
-    after = line + 1 + (sum(cell.count("\n") for cell in grid.top[at][1]) if grid.separator else 0)
-    return Heading(shape.names(cells, rows[at + 1 :]), True, after, notes)
+    last = at + shape.unit_rows(rows[at:])
+    if last > at:
+        notes += (f"Skipped {count_of(last - at, 'line')} of units or remarks, from line {rows[at + 1][0]}.",)
+    after = rows[last][0] + 1 + (sum(cell.count("\n") for cell in grid.top[last][1]) if grid.separator else 0)
+    return Heading(shape.names(rows[at][1], rows[last + 1 :]), True, after, notes)
 
 
 def _is_comment(cells: list[str], separator: str | None) -> bool:
@@ -78,6 +81,12 @@ def _kind(cell: str) -> str:
     if NUMBER_SHAPE.fullmatch(cell) or NUMBER_SHAPE.fullmatch(key(cell)):
         return "number"
     return "missing" if is_missing_number(cell) else "word"
+
+
+def _is_new(cells: list[str], column: int, body: list[list[str]]) -> bool:
+    """Whether the cell is a word that its column does not hold further down."""
+    cell = _cell(cells, column)
+    return _kind(cell) == "word" and key(cell) not in {key(_cell(row, column)) for row in body}
 
 
 class _Shape:
@@ -122,26 +131,19 @@ class _Shape:
     def is_header(self, rows: list[Row], expected: list[str], may_ask: bool) -> bool:
         """For a first row that is not plainly one: it has numbers in it, or the table has none."""
         (line, first), body = rows[0], [cells for _, cells in rows[1:]]
-        new = [
-            column
-            for column in self.textual
-            if _kind(_cell(first, column)) == "word"
-            and key(first[column]) not in {key(_cell(cells, column)) for cells in body}
-        ]
+        new = [column for column in self.textual if _is_new(first, column, body)]
         strays = [column for column in self.numeric if _kind(_cell(first, column)) == "word"]
         known = {name_key(name) for name in (*LABEL_NAMES, "id", *expected)}
         if any(name_key(first[column]) in known for column in new + strays):
             return True
-        if (
-            expected
-            and len(first) > 1
-            and {name_key(cell) for cell in first} <= known
-            and len(set(first)) == len(first)
-        ):
+        names = {name_key(cell) for cell in first}
+        if (expected and 1 < len(first) == len(names) and names <= known) or _is_from_pandas(first, body):
             return True
+        if not body:
+            return may_ask and not expected and not self.numeric
         repetitive = [column for column in self.textual if 2 * len({_cell(c, column) for c in body}) <= len(body)]
         stands_out = bool(repetitive) and set(repetitive) <= set(new)
-        if not may_ask or not body:
+        if not may_ask:
             return False
         if not self.numeric and len(new) == len(self.textual):
             return True
@@ -155,12 +157,35 @@ class _Shape:
             )
         return False
 
+    def unit_rows(self, rows: list[Row]) -> int:
+        """How many rows below the header have no number and only words that no later row has, as units do."""
+        count, body = 0, [cells for _, cells in rows[1:]]
+        while count < min(MOST_UNIT_ROWS, len(body) - 1):
+            cells, kinds = body[count], self.kinds_above_numbers(body[count])
+            words = (column for column, cell in enumerate(cells) if _kind(cell) == "word")
+            if kinds["number"] or not (count or kinds["word"]):
+                break
+            if not all(_is_new(cells, column, body[count + 1 :]) for column in words):
+                break
+            count += 1
+        return count
+
     def names(self, cells: list[str], body: list[Row]) -> list[str]:
         names = [tidy(cell) for cell in cells[: _extent(cells)]]
-        row_names = [cells[0] for _, cells in body]
-        if len(cells) == self.width - 1 and len(set(row_names)) == len(row_names):  # R leaves their column unnamed
+        if len(cells) == self.width - 1 and _have_row_names([row for _, row in body]):  # R gives them no heading
             names.insert(0, "")
         return names + [""] * (min(self.width, len(cells)) - len(names))
+
+
+def _have_row_names(body: list[list[str]]) -> bool:
+    firsts = {cells[0] for cells in body}
+    return len(firsts) == len(body) and all(cell.isdecimal() or _kind(cell) == "word" for cell in firsts)
+
+
+def _is_from_pandas(first: list[str], body: list[list[str]]) -> bool:
+    """Columns without names are numbered from 0, after an empty cell above the index."""
+    numbers = [cell for cell in first if _kind(cell) == "number"]
+    return first[:3] == ["", "0", "1"] and numbers == list(map(str, range(len(numbers)))) and _have_row_names(body)
 
 
 def _only_series(first: list[str], body: list[list[str]]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import polars
 
 from rhulsv.data.limits import check_expansion
-from rhulsv.data.source import Source, decoding
+from rhulsv.data.source import Source, unpacking
 from rhulsv.data.tables.grid import BLOCK_CELLS, TOP_ROWS, Grid, top_of
 from rhulsv.data.words import CELL_END, ROW_END, Words, split_at
 from rhulsv.errors import InputError
@@ -18,7 +18,7 @@ CELLS_FETCHED = 2**22
 
 
 def grid(source: Source) -> Grid:
-    with decoding("Parquet"):
+    with unpacking("Parquet"):
         table = polars.scan_parquet(source.rewound().read())
         schema = table.collect_schema()
         rows = table.select(polars.len()).collect().item()
@@ -33,7 +33,7 @@ def grid(source: Source) -> Grid:
 def _blocks(table: Any, rows: int, width: int, from_line: int) -> Iterator[Words]:
     step, line = max(1, CELLS_FETCHED // width), from_line
     for start in range(from_line - 1, rows, step):
-        with decoding("Parquet"):
+        with unpacking("Parquet"):
             cells = _as_text(table.slice(start, step).collect())
             joined = cells.select(polars.concat_str(polars.all(), separator=CELL_END) + ROW_END)
         for block in joined.iter_slices(max(1, BLOCK_CELLS // width)):

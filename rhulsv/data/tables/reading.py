@@ -8,7 +8,7 @@ from rhulsv.data.labels import listed
 from rhulsv.data.layout import Layout
 from rhulsv.data.request import Request
 from rhulsv.data.source import Source
-from rhulsv.data.tables import decimal_mark, heading, roles, text
+from rhulsv.data.tables import decimal_mark, heading, percentages, roles, text
 from rhulsv.data.tables.cells import Table
 from rhulsv.data.tables.encoding import Encoder
 from rhulsv.data.tables.grid import Grid
@@ -30,16 +30,31 @@ def chunks(source: Source, format: str, request: Request) -> Iterator[Dataset]:
     if like is None:
         survey = Survey(table, sample, parameters, request.needs_labels)
         layout = survey.layout()
-        encoder = Encoder(layout, dict(enumerate(layout.columns)), request)
+        columns = dict(enumerate(layout.columns))
         notes += survey.notes
     else:
-        encoder = Encoder(like, roles.matched(table.heading, sample, like, parameters), request)
-        unknown = [name for at, name in enumerate(table.heading.names) if name and at not in encoder.columns]
+        layout, columns = like, roles.matched(top, sample, like, parameters)
+        unknown = [name for at, name in enumerate(top.names) if name and at not in columns]
         notes += [f"Left out {listed(unknown)}, which the training file did not have."] if unknown else []
-    label_is_last = encoder.first_by_role.get("label") == len(table.heading.names) - 1
-    for cells in table.blocks(may_lack_last=like is not None and label_is_last):
+    notes += ["Read percentages as fractions: 12% is 0.12."] if percentages.marked(sample).any() else []
+    encoder = Encoder(layout, columns, len(top.names), request)
+    for cells in table.blocks(may_lack_last=like is not None and _label_may_be_cut_off(table, encoder)):
         chunk = encoder.encode(cells)
         yield replace(chunk, notes=notes + chunk.notes)
+
+
+def _label_may_be_cut_off(table: Table, encoder: Encoder) -> bool:
+    """Whether a row that is one cell short must be one without its label.
+
+    It must if all rows are short, or if the loss of any other cell would put the label's word among numbers.
+    """
+    last = len(table.heading.names) - 1
+    if encoder.first_by_role.get("label") != last:
+        return False
+    before = encoder.columns.get(last - 1)
+    if encoder.columns[last].categories and before and before.role == "number":
+        return True
+    return all(len(cells) == last for line, cells in table.grid.top if line >= table.heading.first_line)
 
 
 def _grid(source: Source, format: str, sheet: str | int | None) -> Grid:

@@ -10,8 +10,9 @@ from rhulsv.data.dataset import count_of
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
 from rhulsv.data.spelling import key, name_key
+from rhulsv.data.tables import names as naming
 from rhulsv.data.tables.cells import Cells
-from rhulsv.data.tables.heading import LABEL_NAMES, Heading
+from rhulsv.data.tables.heading import Heading
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 
@@ -53,21 +54,46 @@ def assigned(heading: Heading, sample: Cells, parameters: Parameters) -> dict[in
 
 
 def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> int | None:
-    named = [at for at in free if name_key(heading.names[at]) in LABEL_NAMES]
+    named = [at for at in free if name_key(heading.names[at]) in naming.LABEL_NAMES]
     if len(named) > 1:
         raise _which_label(heading, named, "Several columns are named like a label")
     if named or not needed:
         return named[0] if named else None
     filled = np.count_nonzero(sample.filled, axis=0)
-    used = [at for at in free if heading.names[at] or filled[at]]
+    used = [at for at in free if (heading.names[at] or filled[at]) and not is_margin(heading, sample, at)]
     if not used:
         return None
-    first, last = used[0], used[-1]
+    first, last = (
+        next((at for at in order if not _describes_the_row(heading, sample, at)), order[0])
+        for order in (used, used[::-1])
+    )
+    if last != used[-1] and not holds_row_names(heading, used[-1]):
+        raise _which_label(heading, [last, used[-1]], "The last column looks like identifiers, dates or remarks")
     values = {key(text) for text in sample.categories(first)} - {""}
     few = len(values) <= FEW_VALUES and len(values) < len(sample.lines)
     if few and _holds_text(sample, first) and not _holds_text(sample, last):
         raise _which_label(heading, [first, last], "The first column holds a few words, and the last numbers")
     return last
+
+
+def is_margin(heading: Heading, sample: Cells, at: int) -> bool:
+    """A column beside the table: it has no name in the header, and holds at most a few notes."""
+    return heading.has_header and not heading.names[at] and 2 * sample.filled[:, at].sum() < len(sample.lines)
+
+
+def holds_row_names(heading: Heading, at: int) -> bool:
+    name = heading.names[at]
+    return heading.has_header and bool(naming.ROW_NAMES.fullmatch(name)) and (bool(name) or at == 0)
+
+
+def _describes_the_row(heading: Heading, sample: Cells, at: int) -> bool:
+    """Identifiers, dates and remarks, which people put at either end and seldom mean to predict."""
+    name = heading.names[at]
+    if holds_row_names(heading, at) or naming.REMARKS.fullmatch(name):
+        return True
+    if naming.IDENTIFIER.fullmatch(name) or (name and naming.COUNTER.fullmatch(name)):
+        return len(set(sample.texts(at))) == len(sample.lines) and not (sample.numbers[:, at] % 1 > 0).any()
+    return bool(naming.DATE.fullmatch(sample.place(0, at)[1]))
 
 
 def _holds_text(sample: Cells, column: int) -> bool:
@@ -128,6 +154,7 @@ def _plain(heading: Heading, sample: Cells, width: int, parameters: Parameters) 
     """For a machine that was not trained on a table: its attributes in order, and perhaps a label."""
     count = len(heading.names)
     roles = assigned(heading, sample, replace(parameters, machine="novelty"))
+    roles = {at: "identifier" for at in range(count) if holds_row_names(heading, at)} | roles
     if count - len(roles) == width + 1 and "label" not in roles.values():
         roles[max(set(range(count)) - set(roles))] = "label"
     if count - len(roles) != width:

@@ -10,10 +10,13 @@ from rhulsv.arrays import Array
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import Column, Layout
 from rhulsv.data.limits import MAX_CATEGORIES, MAX_CLASSES
-from rhulsv.data.spelling import key, name_key
+from rhulsv.data.spelling import key
+from rhulsv.data.tables import names as naming
+from rhulsv.data.tables import percentages
 from rhulsv.data.tables import roles as column_roles
 from rhulsv.data.tables.cells import Cells, Table, stray_word
 from rhulsv.data.tables.encoding import row_weights
+from rhulsv.data.tables.totals import Totals
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 
@@ -21,14 +24,13 @@ MOST_VALUES_COUNTED = 4 * MAX_CATEGORIES
 FEW_CATEGORIES = 20
 """More values than this, if they are also more than half the rows, make a column an identifier."""
 FEWEST_IDENTIFIERS = 5
+DATES = "holds dates; to use them, give them as days since the first"
 CODE_LETTERS = 2
 """Labels this short may differ by case on purpose: a and A, or the genotypes AA and Aa."""
-SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id([\W_](no|number)\.?)?|identifier)|.*[a-z]I[dD]")
-_COUNTER_NAME = re.compile(r"|#|no|nr|number|index|row|row ?names?|obs|case|sample|subject|unnamed: 0|index level 0")
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[^\W\d]{3,9})[-/. ](\d\d){1,2})([ T]\d\d?:.*)?")
 _DECORATED = re.compile(r"([-($\u00a3\u00a5\u20ac]*) ?[-+]?\d[\d.,]* ?([^\d\s]{0,8})")
+_MEASURED = re.compile(r"[-+<>~]? ?\d+[.,]\d+( ?\u00b1.*| \(.*|[dD][-+]\d+)")
+"""A value with its error, or with Fortran's exponent."""
 
 
 @dataclass
@@ -74,7 +76,9 @@ class Survey:
         self.notes: list[str] = []
         self.profiles: dict[int, Profile] = defaultdict(Profile)
         width = len(self.heading.names)
+        self.sample, self.percent = sample, np.count_nonzero(percentages.marked(sample), axis=0)
         self.examined = [at for at in range(width) if self.roles.get(at, "label") == "label"]
+        self.fractions = np.zeros(width, bool)
         self.numbers, self.words = np.zeros((2, width), np.int64)
         self.sums, self.weights = np.zeros((2, width))
         self.first_words: dict[int, tuple[int, str]] = {}
@@ -110,7 +114,9 @@ class Survey:
         return cells, weights
 
     def _count_numbers(self) -> None:
+        totals = Totals(len(self.heading.names))
         for block in self.table.blocks():
+            self._refuse_totals(block.only_rows(totals.among(block)))
             counter = block.numbers[:, 0] - np.arange(self.rows, self.rows + len(block.lines))
             self.counts_rows &= bool((counter == 0).all() or (counter == 1).all())
             self.rows += len(block.lines)
@@ -121,10 +127,10 @@ class Survey:
             self.weights += weights @ present
             with np.errstate(over="ignore", invalid="ignore"):
                 self.sums += weights @ np.where(present, cells.numbers, 0)
+            self.fractions |= (np.trunc(cells.numbers) != cells.numbers).any(axis=0, where=present)
             self._count_words(cells)
         if not self.numbers.any() and not self.words.any():
             raise InputError("No row has both a label and a weight above zero. Check which columns they are.")
-        self._check_last_row(block)
 
     def _count_words(self, cells: Cells) -> None:
         are_words = cells.are_words(self.examined)
@@ -132,19 +138,16 @@ class Survey:
             self.first_words[self.examined[place]] = cells.place(are_words[:, place].argmax(), self.examined[place])
         self.words[self.examined] += are_words.sum(axis=0)
 
-    def _check_last_row(self, block: Cells) -> None:
-        first = int(block.filled[-1].argmax())
-        texts = [key(text).rstrip(":") for text in block.texts(first)]
-        has_label = len(self._training_rows(block.only_rows(block.lines == block.lines[-1]))[0].lines)
-        if texts[-1] in SUMMARY_WORDS and texts.count(texts[-1]) == 1 and has_label:
-            message = f"This last row looks like the {texts[-1]} of the others, not an example. Delete it."
-            raise InputError(message, line=int(block.lines[-1]))
+    def _refuse_totals(self, totals: Cells) -> None:
+        for line in self._training_rows(totals)[0].lines[:1]:
+            message = "This row looks like the total or mean of those above, not an example. Delete it."
+            raise InputError(message, line=int(line))
 
     def _count_values(self) -> None:
         """A second pass, for the columns that turned out to hold text or may be identifiers."""
         names = self.heading.names
         used = [at for at in self.examined if self.numbers[at] or self.words[at]]
-        counted = [at for at in used if self._holds_text(at) or _IDENTIFIER_NAME.fullmatch(names[at])]
+        counted = [at for at in used if self._holds_text(at) or naming.IDENTIFIER.fullmatch(names[at])]
         for block in self.table.blocks() if counted else ():
             cells, weights = self._training_rows(block)
             for at in counted:
@@ -158,6 +161,8 @@ class Survey:
         name, role = self.heading.name(at), self.roles.get(at)
         if role is None and not (self.numbers[at] or self.words[at]):
             return self._left_out(name, "ignored", "is empty") if self.heading.names[at] else Column(name, "ignored")
+        if role is None and at not in self.categorical and column_roles.is_margin(self.heading, self.sample, at):
+            return self._left_out(name, "ignored", "has no name and is mostly empty")
         if role not in (None, "label"):
             return Column(name, role or "")
         if self._holds_text(at):
@@ -167,30 +172,40 @@ class Survey:
         if role is None and self._numbers_identify(at):
             return self._left_out(name, "identifier", "is an identifier")
         if self.words[at]:
-            remedy = "; if the column holds codes, list it in categorical" + ("" if role else " or ignore")
-            raise stray_word(name, *self.first_words[at], remedy)
+            raise self._stray_word(at)
         mean = float(self.sums[at] / self.weights[at])
-        return Column(name, "label") if role else Column(name, "number", mean if np.isfinite(mean) else None)
+        if role is None and naming.holds_numbered_dates(name, mean):
+            return self._left_out(name, "ignored", DATES)
+        return Column(name, role or "number", mean if np.isfinite(mean) else None, percent=bool(self.percent[at]))
+
+    def _stray_word(self, at: int) -> InputError:
+        remedy = "; if the column holds codes, list it in categorical" + ("" if at in self.roles else " or ignore")
+        return stray_word(self.heading.name(at), *self.first_words[at], remedy)
 
     def _numbers_identify(self, at: int) -> bool:
-        name, profile = self.heading.names[at], self.profiles[at]
-        if len(self.heading.names) - len(self.roles) < 2:
+        name = self.heading.names[at]
+        if len(self.heading.names) - len(self.roles) < 2 or self.fractions[at]:
             return False
-        if _IDENTIFIER_NAME.fullmatch(name):
-            return profile.mostly_distinct and not any("." in text for text in profile.values)
+        if column_roles.holds_row_names(self.heading, at):
+            return True
+        if naming.IDENTIFIER.fullmatch(name):
+            return self.profiles[at].mostly_distinct
         is_counter = at == 0 and self.counts_rows and self.rows >= FEWEST_IDENTIFIERS
-        return is_counter and bool(_COUNTER_NAME.fullmatch(name_key(name)))
+        return is_counter and bool(naming.COUNTER.fullmatch(name))
 
     def _check_not_amounts(self, at: int) -> None:
         """Numbers with units, or in a foreign notation, would pass for categories or identifiers."""
         profile = self.profiles[at]
-        if not self.words[at] or _IDENTIFIER_NAME.fullmatch(self.heading.names[at]):
+        if not self.words[at] or naming.IDENTIFIER.fullmatch(self.heading.names[at]):
             return
-        matches = [_DECORATED.fullmatch(text) for text in profile.values if not _DATE.fullmatch(text)]
+        matches = [_DECORATED.fullmatch(text) for text in profile.values if not naming.DATE.fullmatch(text)]
         units = Counter(match[2] for match in matches if match)
         alike = max(units.values(), default=0) + (units[""] if units and units.most_common(1)[0][0] else 0)
         is_money = all(match[1] not in ("", "-") or match[2] in ("", "-") for match in matches if match)
+        alike += sum(bool(_MEASURED.fullmatch(text)) for text in profile.values)
         if 2 * alike > len(profile.values) and (is_money or profile.mostly_distinct or alike > FEW_CATEGORIES // 2):
+            if self.numbers[at]:
+                raise self._stray_word(at)
             line, text = self.first_words[at]
             raise InputError(
                 f"{self.heading.name(at)} holds amounts such as {text!r}. Write plain numbers, with any unit in the "
@@ -201,8 +216,8 @@ class Survey:
     def _text_attribute(self, at: int) -> Column:
         name, profile = self.heading.name(at), self.profiles[at]
         if at not in self.categorical:
-            if all(map(_DATE.fullmatch, profile.values)):
-                return self._left_out(name, "ignored", "holds dates; to use them, give them as numbers of days")
+            if all(map(naming.DATE.fullmatch, profile.values)):
+                return self._left_out(name, "ignored", DATES)
             if profile.mostly_distinct:
                 return self._left_out(name, "identifier", "is an identifier")
         spellings = profile.spellings()

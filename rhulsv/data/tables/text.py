@@ -12,19 +12,22 @@ from rhulsv.data.limits import MAX_COLUMNS
 from rhulsv.data.source import Source
 from rhulsv.data.tables.grid import Grid, Row, in_blocks, top_of
 from rhulsv.data.words import Words, split_at, split_at_spaces
+from rhulsv.decoding import WINDOWS
 from rhulsv.errors import InputError
 
 SEPARATORS = {"\t": "tsv", ";": "csv", "|": "csv", ",": "csv", " ": "whitespace"}
 """With their formats. A tie goes to the first, since commas and spaces also occur inside cells."""
+OLD_ENCODING = f"Read the text as {WINDOWS}. If words come out misspelt, save the table as CSV UTF-8."
 LINES_JUDGED = 60
 CELLS_JUDGED = 50
-NUMBER_SHAPE = re.compile(r"\s*[-+\u2212]?[.,]?\d+([.,\xa0\u202f]\d+)*\.?([eE][-+]?\d+)?\s*")
+NUMBER_SHAPE = re.compile(r"\s*[-+\u2212]?[.,]?\d+([.,\xa0\u202f]\d+)*\.?([eE][-+]?\d+)?\s*(%\s*)?")
 
 
 def grid(source: Source, format: str) -> Grid:
     separator = _separator(source, format)
     top = top_of(_rows(_lines(_checked(source.blocks(), separator)), 1, separator))
-    return Grid(SEPARATORS[separator], top, partial(_blocks, source, separator), separator)
+    notes = (OLD_ENCODING,) if source.encoding == WINDOWS else ()
+    return Grid(SEPARATORS[separator], top, partial(_blocks, source, separator), separator, notes=notes)
 
 
 def _separator(source: Source, format: str) -> str:

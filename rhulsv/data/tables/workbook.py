@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.labels import label_text
 from rhulsv.data.limits import MAX_SHEET_CELLS
-from rhulsv.data.source import Source, decoding
+from rhulsv.data.source import Source, unpacking
 from rhulsv.data.tables.grid import Grid, Row, in_blocks, top_of
 from rhulsv.errors import InputError
 
@@ -18,7 +18,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)
 
 
 def grid(source: Source, sheet: str | int | None) -> Grid:
-    with decoding("Excel"):
+    with unpacking("Excel"):
         _check_extent(source)
         workbook = CalamineWorkbook.from_filelike(source.rewound())
         names = workbook.sheet_names

@@ -1,0 +1,36 @@
+"""12% is read as 0.12, which is safe only where no other cell of the column writes it as 12."""
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.layout import Column
+from rhulsv.data.tables.cells import Cells
+from rhulsv.errors import InputError
+
+FAR_ABOVE_THE_MEAN = 10
+"""A fraction may pass 1, as 150% does, but one that passes the training mean so far has lost its sign."""
+
+
+def marked(cells: Cells) -> Array:
+    """The mask of the numbers that have a percent sign."""
+    if b"%" not in cells.words.text:
+        return np.zeros(cells.numbers.shape, bool)
+    mask = np.isfinite(cells.numbers)
+    mask[mask] = ["%" in text for text in cells.words.texts(cells.positions[mask])]
+    return mask
+
+
+def check(cells: Cells, columns: dict[int, Column]) -> None:
+    """Plain fractions, as Excel files and `convert` hold them, go with percentages. Larger numbers do not."""
+    signs = marked(cells)
+    has_signs = np.count_nonzero(signs, axis=0).tolist()
+    for at, column in columns.items():
+        if not (column.percent or has_signs[at]) or column.role not in ("number", "label") or column.categories:
+            continue
+        largest_fraction = 1 if has_signs[at] else max(1, FAR_ABOVE_THE_MEAN * abs(column.fill or 0))
+        trained_on_large = not column.percent and abs(column.fill or 0) > 1
+        wrong = signs[:, at] if trained_on_large else ~signs[:, at] & (np.abs(cells.numbers[:, at]) > largest_fraction)
+        if wrong.any():
+            line, text = cells.place(wrong.argmax(), at)
+            message = f"{column.name} is written both with and without a % sign, so {text!r} is unclear."
+            raise InputError(f"{message} Write it one way in all rows and files.", line=line)

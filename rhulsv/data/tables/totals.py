@@ -1,0 +1,54 @@
+"""Rows of totals or means, which spreadsheets have below their data."""
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.data.spelling import key
+from rhulsv.data.tables.cells import Cells
+
+ROWS_JUDGED = 8
+"""At the end of each block. Other statistics, such as a standard deviation, may follow a total."""
+SUM_WORDS = ("total", "totals", "grand total", "sum")
+MEAN_WORDS = ("mean", "average", "avg")
+SUM_ROUNDING, MEAN_ROUNDING = 1e-3, 1e-2
+CLEARLY_LARGER = 3
+"""A sum this many times the largest of its terms is no coincidence."""
+
+
+class Totals:
+    """A name alone proves nothing, since `average` may be a rating. The numbers must agree with the rows above."""
+
+    def __init__(self, width: int) -> None:
+        self.sums, self.counts, self.largest = np.zeros((3, width))
+
+    def among(self, cells: Cells) -> list[int]:
+        """The rows of the table's next block that sum up those above."""
+        start, found = max(0, len(cells.lines) - ROWS_JUDGED), []
+        with np.errstate(all="ignore"):
+            self._add(cells.numbers[:start])
+            for row in range(start, len(cells.lines)):
+                title = key(cells.place(row, int(cells.filled[row].argmax()))[1]).rstrip(":")
+                if self._sums_up(title, cells.numbers[row]):
+                    found.append(row)
+                else:
+                    self._add(cells.numbers[row : row + 1])
+        return found
+
+    def _add(self, numbers: Array) -> None:
+        present = ~np.isnan(numbers)
+        self.sums += numbers.sum(axis=0, where=present)
+        self.counts += present.sum(axis=0)
+        self.largest = np.maximum(self.largest, np.abs(numbers).max(axis=0, where=present, initial=0))
+
+    def _sums_up(self, title: str, numbers: Array) -> bool:
+        sizes = np.abs(numbers)
+        telling = (sizes > 0) & (self.counts >= CLEARLY_LARGER)
+        if title in SUM_WORDS and (sizes > CLEARLY_LARGER * self.largest)[telling].any():
+            return True  # even a total that was not brought up to date
+        if title in MEAN_WORDS:
+            agree = np.abs(numbers - self.sums / self.counts) <= MEAN_ROUNDING * sizes
+        else:
+            agree = np.abs(numbers - self.sums) <= SUM_ROUNDING * sizes
+            if title not in SUM_WORDS and not (sizes > CLEARLY_LARGER * self.largest)[agree].any():
+                return False
+        return bool(2 * agree[telling].sum() > telling.sum())
