@@ -12,6 +12,7 @@ import numpy as np
 from rhulsv.arrays import Array
 
 SHORT = 8
+LONG = 32
 """The text must have this many bytes before its first word, and one after its last."""
 MANY = 2_000
 """So many long numbers in a block are worth a call to Polars."""
@@ -31,9 +32,12 @@ def parse(text: bytes, starts: Array, ends: Array, large_file: bool = False) -> 
     rest = np.flatnonzero(~done)
     values[rest] = np.nan
     rest = rest[_BEGINS[first[rest]] & _ENDS[codes[ends[rest] - 1]] & (ends[rest] > starts[rest])]
-    if len(rest):
+    is_long = ends[rest] - starts[rest] <= LONG
+    for at in rest[~is_long].tolist():
+        values[at] = number(text[starts[at] : ends[at]])
+    if len(rest := rest[is_long]):
         convert = _by_polars if large_file and len(rest) > MANY else _by_python
-        long = convert(_as_lines(codes, starts[rest], ends[rest]))
+        long = convert(_as_lines(text, starts[rest], ends[rest]))
         values[rest] = np.where(np.isfinite(long), long, np.nan)
     return values
 
@@ -66,17 +70,19 @@ def _short(text: bytes, ends: Array, lengths: Array) -> tuple[Array, Array]:
     return digits.view(np.int64) / divisor, done  # both are exact, so the quotient is correctly rounded
 
 
-def _as_lines(codes: Array, starts: Array, ends: Array) -> bytes:
-    """The words, which are in order and apart, one to a line."""
-    runs = np.diff(np.column_stack([starts, ends + 1]).ravel(), prepend=0)
-    lines = codes[: ends[-1] + 1][np.repeat(np.tile([False, True], len(starts)), runs)]
-    lines[(lines < ord("+")) | (lines == ord("_"))] = ord("?")  # a cell may hold line ends; Python would take 1_0
-    lines[np.cumsum(runs[1::2]) - 1] = ord("\n")
-    return lines.tobytes()
+def _as_lines(text: bytes, starts: Array, ends: Array) -> bytes:
+    """The words, one to a line, set to the right by spaces."""
+    lengths = ends - starts
+    width = int(lengths.max())
+    windows = np.ndarray(len(text) - width, f"V{width + 1}", text, strides=(1,))
+    lines = windows[ends - width].view(np.uint8)
+    lines.clip(ord("*"), 0xFF, out=lines)  # spaces, quotes and line ends inside a cell must spoil its number
+    caps = np.array([[*b" " * (width - length), *b"\xff" * length, *b"\n"] for length in range(width + 1)], np.uint8)
+    return np.minimum(lines, caps.take(lengths, axis=0).ravel(), out=lines).tobytes()
 
 
 def _by_python(lines: bytes) -> Array:
-    words = lines.split()
+    words = lines.replace(b"_", b"*").split()  # Python would take 1_0
     try:
         return np.fromiter(map(float, words), np.float64, len(words))
     except ValueError:

@@ -22,7 +22,7 @@ from rhulsv.resources import Resources
 
 MOST_THREADS = 2
 """Part of the work holds the interpreter's lock, which leaves little for more."""
-BLOCKS_AT_ONCE = 4
+BLOCKS_AT_ONCE = 8
 _QUERY = re.compile(r"qid:\S+")
 _UNKNOWN_SERIAL = re.compile(r"(?<!\S)0:\S*")
 _COLON = ord(":")
@@ -104,20 +104,26 @@ def _dense_columns(rows: SparseRows, wanted: Array) -> Array:
 
 
 def _as_written(source: Source, like: Layout, threads: int | None) -> Iterator[Dataset]:
-    def scan(first_line: int, block: str) -> tuple[str, Words, Array]:
+    def scan(item: tuple[int, str]) -> tuple[SparseRows, Words, Array, Array] | InputError:
+        first_line, block = item
         block = _QUERY.sub("", block) if "q" in block else block
         block = _UNKNOWN_SERIAL.sub("0:0", block) if like.kernel_columns else block
-        words = split_at_spaces(block, first_line, also_at=":")
-        return block, words, words.numbers(source.size)
+        return _parse(block, first_line, source.size) or _first_fault(block, first_line)
 
     labels, workers = RowLabels(like.text_labels), Resources(min(MOST_THREADS, threads or os.cpu_count() or 1))
     blocks = ((line, without_comments(block, line)) for line, block in source.blocks())
     while batch := list(islice(blocks, BLOCKS_AT_ONCE)):
-        for (line, _), scanned in zip(batch, workers.map(lambda item: scan(*item), batch), strict=True):
-            yield _parse(line, *scanned, labels)
+        for scanned in workers.map(scan, batch):
+            if isinstance(scanned, InputError):
+                raise scanned  # here, so that of several faults the first in the file is named
+            rows, words, numbers, has_label = scanned
+            yield Dataset(rows, *labels.read(words, numbers, words.firsts, has_label), words.lines, Layout.plain(0))
 
 
-def _parse(first_line: int, block: str, words: Words, numbers: Array, labels: RowLabels) -> Dataset:
+def _parse(block: str, first_line: int, file_size: int) -> tuple[SparseRows, Words, Array, Array] | None:
+    """The rows, the words with their values, and which rows have a label. None if anything is wrong."""
+    words = split_at_spaces(block, first_line, also_at=":")
+    numbers = words.numbers(file_size)
     codes, firsts = np.frombuffer(words.text, np.uint8), words.firsts
     is_index, is_value = codes.take(words.ends) == _COLON, codes.take(words.starts - 1) == _COLON
     has_label, pairs = ~is_index[firsts], np.flatnonzero(is_index)
@@ -128,21 +134,19 @@ def _parse(first_line: int, block: str, words: Words, numbers: Array, labels: Ro
         and b"," not in words.text
     )
     if not well_formed:
-        raise _first_fault(block, first_line)
+        return None
     indices, values = numbers.take(pairs), numbers.take(pairs + 1)
     last = indices.max(initial=0)
     if not (indices.min(initial=0) >= 0 and last <= MAX_ATTRIBUTES) or np.isnan(values).any():
-        raise _first_fault(block, first_line)
+        return None
     columns, counts = indices.astype(np.int32), words.counts // 2
     ranks = np.repeat(np.arange(len(counts)) * (last + 1), counts) + indices
     if (ranks[1:] <= ranks[:-1]).any() or (columns != indices).any():
         order = np.argsort(ranks, kind="stable")
         if (columns != indices).any() or not np.diff(ranks[order]).all():
-            raise _first_fault(block, first_line)
+            return None
         columns, values = columns[order], values[order]
-    y, labelled = labels.read(words, numbers, firsts, has_label)
-    rows = SparseRows(values, columns, counts, int(last) + 1 if len(pairs) else 0)
-    return Dataset(rows, y, labelled, words.lines, Layout.plain(0))
+    return SparseRows(values, columns, counts, int(last) + 1 if len(pairs) else 0), words, numbers, has_label
 
 
 def _first_fault(block: str, first_line: int) -> InputError:

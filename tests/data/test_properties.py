@@ -49,6 +49,7 @@ def path(tmp_path_factory):
 @seeded(80)
 @given(st.lists(NUMBER_LIKE, min_size=1, max_size=30))
 @example(["-0", ".", "-", "1.", ".5", "-.5", "1..", "99999999", "1234567.", ".1234567", "1.e5", "é1", "1e400", "1\n2"])
+@example(["1_000_000.5", "1234 5678.5", "0." + "3" * 30, "0." + "3" * 31, "-1" + "0" * 40, "1" * 40 + "x1"])
 def test_numbers_are_exactly_pythons(words):
     expected = [math.nan if word != word.strip() else decimals.number(word) for word in words]
     copies = decimals.MANY + 1  # enough for long numbers to go to Polars
