@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from libsvm import svm, svmutil
 from scipy.sparse import csr_matrix
 
 from rhulsv import InputError, Problem, load, read
 from rhulsv.machines.libsvm import writing
 from tests.libsvm.conftest import KERNEL_FLAGS, write_rows, write_task
 from tests.reference import blobs, documents, waves
+
+svm, svmutil = pytest.importorskip("libsvm.svm"), pytest.importorskip("libsvm.svmutil")
 
 
 def their_model(flags, path="theirs"):
