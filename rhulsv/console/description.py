@@ -7,7 +7,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.console.scoring import rows_at_once
-from rhulsv.console.tables import RULE, Lists, field
+from rhulsv.console.tables import RULE, SIGNS, Lists, field
 from rhulsv.console.wording import parameter_block
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_targets, label_text
@@ -62,15 +62,19 @@ def parameter_lines(machine: Machine) -> list[str]:
 def overview(machine: Machine, lists: Lists) -> list[str]:
     """The manual's report, down to the objective."""
     lines = [*parameter_lines(machine), RULE]
+    only_weights = machine.weights is not None and not len(machine.support)
     if machine.status == IMPORTED:
         lines.append(f"There are {len(machine.support)} SVs.")
+    elif only_weights:
+        lines.append("The machine keeps its weights, and no support vectors.")
     elif len(machine.biases) > 1:
         lines += _by_class(machine, lists)
     elif machine.parameters.machine == "novelty":
         lines += [f"SVs: {_numbers(machine.support, lists)}", f"There are {len(machine.support)} SVs."]
     else:
         lines += _by_sign(machine, lists)
-    lines.append(f"Max alpha size: {np.abs(machine.coefficients).max(initial=0):g}")
+    if not only_weights:
+        lines.append(f"Max alpha size: {np.abs(machine.coefficients).max(initial=0):g}")
     lines += _functions(machine, lists) if len(machine.biases) > 1 else [f"B0 is {machine.biases[0] + 0:g}"]
     if machine.laplace_scale is not None:
         lines.append(f"Errors on new rows follow a Laplace distribution of scale {machine.laplace_scale:g}.")
@@ -93,7 +97,7 @@ def _by_sign(machine: Machine, lists: Lists) -> list[str]:
     )
     names = [] if machine.classes is None else list(map(label_text, machine.classes))
     return [
-        *([f"The positive class is {names[1]} and the negative {names[0]}."] if names not in ([], ["-1", "1"]) else []),
+        *([f"f(x) is positive for class {names[1]}, negative for {names[0]}."] if names not in ([], SIGNS) else []),
         f"Positive SVs: {_numbers(positive, lists)}",
         f"Negative SVs: {_numbers(negative, lists)}",
         f"There are {len(machine.support)} SVs ({len(positive)} positive and {len(negative)} negative).",
@@ -179,10 +183,15 @@ def certificate(machine: Machine) -> list[str]:
     lines = [field("Status", machine.status)]
     if machine.status == IMPORTED:
         return lines
+    violation, gap, tolerance = f"{machine.violation:.3g}", f"{machine.gap:.3g}", machine.parameters.tolerance
+    if machine.parameters.stops_on_gap:
+        gap += f" (tolerance {tolerance:g} of the primal objective)"
+    else:
+        violation += f" (tolerance {tolerance:g})"
     return [
         *lines,
-        field("KKT violation", f"{machine.violation:.3g} (tolerance {machine.parameters.tolerance:g})"),
+        field("KKT violation", violation),
         field("Primal objective", f"{machine.primal_objective:.10g}"),
         field("Dual objective", f"{machine.objective:.10g}"),
-        field("Duality gap", f"{machine.gap:.3g}"),
+        field("Duality gap", gap),
     ]

@@ -73,7 +73,8 @@ def _without_program(arguments: list[str]) -> int:
 def _overview() -> str:
     programs = "".join(f"  {name:<13}{summary}\n" for name, (_, summary) in PROGRAMS.items())
     return (
-        "usage: rhulsv PROGRAM [ARGUMENTS]\n\nSupport vector machines for classes, numbers and outliers.\n\n"
+        "usage: rhulsv PROGRAM [ARGUMENTS]\n\n"
+        "Support vector machines: two-class and multi-class classification, regression\nand novelty detection.\n\n"
         f"programs:\n{programs}\n"
         "`rhulsv PROGRAM --help` describes one. sv, loadsv and paragen are also commands of their own."
     )

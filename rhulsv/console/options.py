@@ -7,7 +7,7 @@ from rhulsv import __version__
 from rhulsv.data.formats import FORMATS
 from rhulsv.parameters import files
 from rhulsv.parameters.kinds import Flag
-from rhulsv.parameters.schema import Parameters
+from rhulsv.parameters.schema import METRICS, Parameters
 
 
 def _switch(help: str) -> dict[str, Any]:
@@ -26,10 +26,10 @@ FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "KEY=VALUE",
         "action": "append",
         "default": [],
-        "help": "set one parameter, as in C=10 or kernel=linear; repeatable",
+        "help": "set one parameter, as in C=10 or kernel=linear; repeatable; paragen shows them all",
     },
     "--label": {"metavar": "COLUMN", "help": "the column to predict, by name or by number from 1"},
-    "--metric": {"metavar": "NAME", "help": "the score that cross-validation reports and tuning improves"},
+    "--metric": {"metavar": "NAME", "help": f"the score to report, and for tuning to improve: {', '.join(METRICS)}"},
     "--format": {"choices": FORMATS, "metavar": "NAME", "help": f"the format of the data: {', '.join(FORMATS)}"},
     "--header": {"metavar": "yes|no", "type": yes_or_no, "help": "whether a table opens with the names of its columns"},
     "--sheet": {"help": "the sheet of a workbook, by name or by number from 1"},

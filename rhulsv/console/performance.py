@@ -1,7 +1,9 @@
 """The part of a report that says how a machine did on one set of rows."""
 
+from dataclasses import replace
+
 from rhulsv.console.scoring import Tally
-from rhulsv.console.tables import Lists, aligned, field, percent
+from rhulsv.console.tables import SIGNS, Lists, aligned, field, percent
 from rhulsv.data.dataset import count_of
 from rhulsv.data.labels import label_text, listed
 from rhulsv.tuning.metrics import Confusion
@@ -49,7 +51,8 @@ def _classes(tally: Tally, lists: Lists) -> list[str]:
     if len(tally.classes) == 2:
         lines = []
         for kind, code in [("Positive samples", 1), ("Negative samples", 0), *[("Unseen labels", 2)] * bool(sizes[2])]:
-            lines += [field(kind, sizes[code]), field("of which errors", errors[code])]
+            whose = f" (class {names[code]})" if code < 2 and names[:2] != SIGNS else ""
+            lines += [field(kind, f"{sizes[code]}{whose}"), field("of which errors", errors[code])]
     else:
         lines = [field("of which errors", errors.sum())]
     lines += [
@@ -57,12 +60,18 @@ def _classes(tally: Tally, lists: Lists) -> list[str]:
         field("Majority baseline", f"{percent(sizes.max() / sizes.sum())} (always {names[sizes.argmax()]})"),
         field("Balanced accuracy", percent(confusion.balanced_accuracy)),
     ]
-    about = "mean over classes" if confusion.positive is None else f"class {names[confusion.positive]}"
-    scores = ", ".join(f"{score:.4f}" for score in (confusion.precision, confusion.recall, confusion.f1))
-    lines.append(field("Precision, recall, F1", f"{scores} ({about})"))
+    lines.append(_retrieval(confusion, names))
+    if len(tally.classes) == 2 and confusion.positive == 0:  # so that the "positive samples" above have theirs too
+        lines.append(_retrieval(replace(confusion, positive=1), names))
     if (area := tally.auc) is not None:
         lines.append(field("Area under ROC curve", f"{area:.4f}"))
     return [*lines, "", *_matrix(confusion, names, lists)]
+
+
+def _retrieval(confusion: Confusion, names: list[str]) -> str:
+    about = "mean over classes" if confusion.positive is None else f"class {names[confusion.positive]}"
+    scores = ", ".join(f"{score:.4f}" for score in (confusion.precision, confusion.recall, confusion.f1))
+    return field("Precision, recall, F1", f"{scores} ({about})")
 
 
 def _accuracy(confusion: Confusion) -> str:

@@ -16,11 +16,16 @@ from rhulsv.parameters.schema import Parameters
 
 DESCRIPTION = """Train a support vector machine on TRAIN, and test it on TEST.
 
+The labels decide the kind of machine: two-class or multi-class classification,
+or regression. --set machine=novelty finds outliers. The data are scaled, and C
+and gamma are tuned, unless you set them.
+
 With no PARAMS the menus of paragen appear first, unless --auto, --set, --label,
 --metric or --start is given. With no TEST the machine is cross-validated."""
 EXAMPLES = """\
   sv train.csv --auto                     how well can the label be predicted?
   sv train.csv test.csv --label species --save model.sv
+  sv houses.csv --label price --set machine=regression --plot fit.png
   sv train.dat test.dat params.par model.sv
   sv train.dat test.dat --set C=10 --set kernel=linear"""
 
@@ -30,7 +35,7 @@ def main(arguments: list[str]) -> int:
     if options.machine and options.save and not same_file(options.machine, options.save):
         raise InputError(f"Both {options.machine} and --save {options.save} name the machine file. Give one.")
     if options.test and options.test.endswith(".par"):
-        raise InputError(f"TEST comes before PARAMS. With no test set, give /dev/null before {options.test}.")
+        raise InputError(f"TEST comes before PARAMS. With no test set, give {os.devnull} before {options.test}.")
     options.save = options.save or options.machine
     parameters = load_parameters(options.parameters, options)
     check_inputs(options.train, options.test, options.start)
@@ -58,7 +63,7 @@ def _parser() -> ArgumentParser:
         metavar="TRAIN",
         help="a table, or RHUL, LIBSVM or .npz data, or a folder of shards; - is standard input",
     )
-    parser.add_argument("test", metavar="TEST", nargs="?", help="rows to test on; /dev/null for none")
+    parser.add_argument("test", metavar="TEST", nargs="?", help=f"rows to test on; {os.devnull} for none")
     parser.add_argument("parameters", metavar="PARAMS", nargs="?", help="a parameter file, as paragen writes")
     parser.add_argument("machine", metavar="MACHINE", nargs="?", help="save the machine here, for loadsv")
     parser.add_argument("--auto", action="store_true", help="no menus: use the defaults")

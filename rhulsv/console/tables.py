@@ -8,6 +8,7 @@ from itertools import islice
 from rhulsv.console.terminal import printable
 
 RULE = "-" * 40
+SIGNS = ["-1", "1"]  # the classes for which "negative" and "positive" need no explanation
 VALUE_COLUMN = 24
 ROWS_AT_TERMINAL = 20
 

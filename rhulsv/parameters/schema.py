@@ -233,7 +233,8 @@ class Parameters:
         1e-7, Number(least=0), "expert", "Objective function zero tolerance",
         "In posh and sporty chunking, a round that gains less than this has stalled.")
     tolerance: float = _setting(
-        1e-3, POSITIVE, "expert", "Tolerance", "Training stops when the KKT violation is no more than this.")
+        1e-3, POSITIVE, "expert", "Tolerance",
+        "Training stops at this KKT violation; in the primal and consensus forms, at this relative duality gap.")
     form: str = _setting(
         "auto", Choice(FORMS), "expert", "Form",
         "Which statement of the problem is solved. Primal and consensus need the linear kernel.")
@@ -255,6 +256,11 @@ class Parameters:
     @property
     def kernel_type(self) -> KernelType:
         return USER_FUNCTION if callable(self.kernel) else KERNELS[self.kernel]
+
+    @property
+    def stops_on_gap(self) -> bool:
+        """Whether `tolerance` bounds the relative duality gap, in place of the KKT violation."""
+        return self.form in ("primal", "consensus")
 
     def changed(self, /, **values: Any) -> Parameters:
         """A copy with these values, each checked on its own. `rules.check` looks at them together."""

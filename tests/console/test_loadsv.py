@@ -62,7 +62,7 @@ def test_sv_predicts_the_training_files_rows_that_lack_a_label(rhulsv):
 
 def test_a_machine_alone_is_described(rhulsv, pets):
     report = rhulsv("loadsv m.sv").out
-    for fact in ("predicts class", "size, coat=", "Radial basis function", "positive class is dog", "optimal"):
+    for fact in ("predicts class", "size, coat=", "Radial basis function", "positive for class dog", "optimal"):
         assert fact in report
     assert rhulsv("loadsv m.sv --json").json["classes"] == ["cat", "dog"]
 

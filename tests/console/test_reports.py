@@ -221,3 +221,32 @@ def test_lists_are_cut_only_at_a_terminal(rhulsv, blobs, monkeypatch):
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     assert f"... and {len(table(whole)) - 20} more" in rhulsv("sv train.dat test.dat", FIXED).out
     assert rhulsv("sv train.dat test.dat --full", FIXED).out == whole
+
+
+def test_the_positive_samples_are_named_and_have_their_precision_and_recall(rhulsv, blobs):
+    X, y = (each[:110] for each in blobs()[:2])
+    labels = np.where((y > 0) | (np.arange(110) < 40), 4, 2)  # 2 is the rarer, and 4 is where f(x) is positive
+    write_rows("train.dat", X, labels)
+    report = rhulsv(f"sv train.dat train.dat {FIXED} --predictions out.csv").out
+    answers = [int(row["prediction"]) for row in predictions()]
+    assert f"Positive samples:       {(labels == 4).sum()} (class 4)" in report
+    for label in (2, 4):
+        scores = metrics.precision_recall_fscore_support(labels, answers, pos_label=label, average="binary")[:3]
+        assert "{:.4f}, {:.4f}, {:.4f} (class {})".format(*scores, label) in report
+
+
+@pytest.mark.parametrize(("form", "line"), [("auto", "KKT violation"), ("consensus", "Duality gap")])
+def test_the_tolerance_stands_beside_what_it_bounds(rhulsv, blobs, form, line):
+    blobs()
+    report = rhulsv(f"sv train.dat /dev/null --set kernel=linear --set C=1 --set form={form}").out
+    assert re.findall(r"^(.*): .*\(tolerance 0.001", report, re.MULTILINE) == [line]
+
+
+def test_a_machine_that_keeps_only_weights_says_so(rhulsv, blobs):
+    X, y, _, _ = blobs()
+    Path("shards").mkdir()
+    for start in (0, 60):
+        write_rows(f"shards/{start}.dat", X[start : start + 60], y[start : start + 60])
+    assert rhulsv("sv shards /dev/null --set kernel=linear --set C=1 --save model.sv").status == 0
+    report = rhulsv("loadsv model.sv").out
+    assert "keeps its weights, and no support vectors" in report and "SVs" not in report
