@@ -61,6 +61,7 @@ def _solve_apart(iterate: Iterate, subset: Array, goal: float, search: Search) -
     while violation > goal and not search.interrupted(part):
         gain, violation = next(rounds), current_violation(part)
         search.owed = owed + iterate.gram.seconds(int(np.count_nonzero(part.x != iterate.x[subset])))
+        search.report(violation)
         if patience.runs_out(part, gain, violation):
             break
     search.owed = owed

@@ -33,6 +33,8 @@ class Search:
     """A limit on the work that, unlike one on the time, ends every run at the same point."""
     rescuer: Optimizer | None = None
     """Finishes the optimizer's blocks once that is crawling. It needs float64."""
+    report: Callable[[float], None] = lambda violation: None
+    """Hears the violation after each round, at any depth."""
     blocks: int = 0
     """Sub-problems solved so far."""
     owed: float = 0.0

@@ -76,13 +76,17 @@ def solve(
     """Move the iterate to the optimum. It can be changed and solved again afterwards."""
     rescuer = methods.rescuer(parameters, iterate.gram)
     search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks, rescuer)
+    if progress and (first := current_violation(iterate)) > tolerance:
+        search.report = lambda violation: progress(
+            math.log(first / np.clip(violation, tolerance, first), first / tolerance)
+        )
     # Float32 steps with float64 corrections reach any tolerance, unless the corrections stop shrinking.
     attempts = FLOAT32_ATTEMPTS if _precise_enough(iterate.qp, iterate.gram, tolerance) else 0
     while True:
         if attempts == 0 and iterate.gram.dtype is np.float32:
             iterate.gram = iterate.gram.in_float64()
             iterate.refresh(np.arange(iterate.size))
-        ended = _descend(iterate, tolerance, search, progress)
+        ended = _descend(iterate, tolerance, search)
         if ended == Status.TIME_LIMIT:
             return Solution.at(iterate.qp, iterate.x.copy(), iterate.residual.copy(), ended, search.blocks)
         violation = certificate.verify(iterate, tolerance)
@@ -98,11 +102,9 @@ def solve(
     return Solution.at(iterate.qp, iterate.x.copy(), iterate.residual.copy(), status, search.blocks)
 
 
-def _descend(
-    iterate: Iterate, tolerance: float, search: Search, progress: Callable[[float], None] | None
-) -> Status | None:
+def _descend(iterate: Iterate, tolerance: float, search: Search) -> Status | None:
     """Run rounds until the residuals, as far as they are known, meet the tolerance; or return why they do not."""
-    first = violation = current_violation(iterate)
+    violation = current_violation(iterate)
     rounds, patience = methods.decomposer(search.parameters)(iterate, tolerance, search), Patience()
     c = iterate.constraints
     unbounded = iterate.qp.diagonal is None and np.isinf(c.upper - c.lower).all()
@@ -119,8 +121,7 @@ def _descend(
             break
         if patience.runs_out(iterate, gain, violation) or not violation > iterate.rounding_in_float64:
             return Status.STALLED
-        if progress:
-            progress(max(math.log(first / patience.least_violation) / math.log(first / tolerance), 0))
+        search.report(violation)
     return None
 
 
