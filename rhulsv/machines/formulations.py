@@ -17,6 +17,7 @@ from rhulsv.solvers.solve import Solution
 
 THINNEST_NU_MARGIN = 1e-5
 DEGENERATE = "The margin is almost zero, so this machine is degenerate. Raise nu, or scale the data."
+REVERSED = "The margin is negative, since this kernel is not positive definite on these data. Try kernel = rbf."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Formulation:
     examples: int
     tolerance: float
     regularization: float = 1.0
+    kernel_unit: float = 1.0
+    """The size of the differences between kernel values, where that is below 1. Without targets to set the scale of
+    the decision function, it shrinks with them."""
 
     def read(self, solution: Solution) -> Fit:
         bias = sum(solution.levels) / len(solution.levels) if solution.levels else self.qp.offset * solution.x.sum()
@@ -60,20 +64,24 @@ class NuClassification(Formulation):
     """The QP finds the margin too. Dividing by it gives the machine that some C would have given."""
 
     def read(self, solution: Solution) -> Fit:
-        fit, margin = super().read(solution), max(self._margin(solution), self._thinnest)
-        note = DEGENERATE if margin == self._thinnest and solution.status != Status.TIME_LIMIT else ""
+        fit, margin = super().read(solution), self._margin(solution)
+        note = REVERSED if margin < 0 else ""  # as in LIBSVM, dividing by it turns the function round
+        if abs(margin) <= self._thinnest:
+            margin, note = self._thinnest, DEGENERATE
+        if solution.status == Status.TIME_LIMIT:  # the margin is not known yet
+            margin, note = abs(margin), ""
         weights = None if fit.weights is None else fit.weights / margin
         return replace(fit, coefficients=fit.coefficients / margin, bias=fit.bias / margin, note=note, weights=weights)
 
     def tolerance_at(self, solution: Solution) -> float:
         """Relative to the margin. Below the least nu that overlapping classes allow there is none to resolve."""
-        margin = self._margin(solution)
+        margin = abs(self._margin(solution))
         return self.tolerance * min(margin, 1) if margin > self._thinnest else self._thinnest
 
     @property
     def _thinnest(self) -> float:
         """The margin shrinks with the weights, which may sum to 1."""
-        return THINNEST_NU_MARGIN * min(float(self.qp.constraints.upper.max()), 1)
+        return THINNEST_NU_MARGIN * self.kernel_unit * min(float(self.qp.constraints.upper.max()), 1)
 
     @staticmethod
     def _margin(solution: Solution) -> float:
@@ -87,11 +95,11 @@ class Novelty(Formulation):
         return replace(fit, bias=max(ends.highest, fit.bias) + self.tolerance / 2)
 
 
-def classification(signs: Array, weights: Array, p: Parameters) -> Formulation:
+def classification(signs: Array, weights: Array, p: Parameters, kernel_unit: float = 1.0) -> Formulation:
     if p.nu is None:
         return Formulation(_soft_margin(signs, signs, weights, p), len(signs), p.tolerance, p.regularization)
     qp = _fixed_total(signs, np.zeros(len(signs)), weights, p.nu * weights.sum())
-    return NuClassification(qp, len(signs), p.tolerance)
+    return NuClassification(qp, len(signs), p.tolerance, kernel_unit=kernel_unit)
 
 
 def regression(y: Array, weights: Array, p: Parameters) -> Formulation:
@@ -105,12 +113,12 @@ def regression(y: Array, weights: Array, p: Parameters) -> Formulation:
     return Formulation(replace(qp, examples=examples), len(y), tolerance, p.regularization)
 
 
-def novelty(weights: Array, p: Parameters) -> Formulation:
+def novelty(weights: Array, p: Parameters, kernel_unit: float = 1.0) -> Formulation:
     assert p.nu is not None
     total, zeros = p.nu * weights.sum(), np.zeros(len(weights))
     constraints = Constraints(lower=zeros, upper=weights, equalities=1)
     qp = QP(targets=zeros, constraints=constraints, start=_filled(weights, total))
-    return Novelty(qp, len(weights), p.tolerance * min(total, 1))
+    return Novelty(qp, len(weights), p.tolerance * min(total * kernel_unit, 1))
 
 
 def _soft_margin(signs: Array, targets: Array, weights: Array, p: Parameters) -> QP:
