@@ -3,7 +3,6 @@
 The estimators are dataclasses, whose constructors only store, as scikit-learn requires.
 """
 
-import math
 import warnings
 from dataclasses import dataclass
 from numbers import Integral
@@ -21,6 +20,7 @@ from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.data.matrix import as_matrix, as_weights
 from rhulsv.errors import InputError
 from rhulsv.machines.machine import Machine
+from rhulsv.parameters.schema import Parameters
 from rhulsv.tuning.training import train
 
 SHARED_NAMES = ("C", "nu", "epsilon", "scaling", "time_limit", "threads")
@@ -50,8 +50,6 @@ class Estimator(BaseEstimator):
         own = vars(self)
         if own.get("C") == 0:
             raise InputError("C must be above 0. For a hard margin give C = math.inf.")
-        if 0 <= self.max_iter < (math.inf if type(self).max_iter < 0 else type(self).max_iter):
-            warnings.warn("max_iter does not stop rhulsv, which trains to tol. Set time_limit.", stacklevel=2)
         settings = {name: own[name] for name in SHARED_NAMES if name in own} | {"tolerance": self.tol}
         if (state := own.get("random_state")) is not None:
             settings["seed"] = state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)
@@ -80,7 +78,10 @@ class Estimator(BaseEstimator):
         extra = self.settings or {}
         if twice := sorted(settings.keys() & extra.keys()):
             raise InputError(f"{type(self).__name__} sets {twice[0]} from its own parameters. Take it out of settings.")
-        machine = train(X, y, weights, start=last if self.warm_start else None, **settings, **extra)
+        own = Parameters().changed(**settings)  # as in scikit-learn, those that the kernel does not take draw no word
+        machine = train(X, y, weights, start=last if self.warm_start else None, parameters=own, **extra)
+        if 0 <= self.max_iter < machine.iterations.max() and self.max_iter != type(self).max_iter:
+            warnings.warn("max_iter does not stop rhulsv, which trains to tol. Set time_limit.", stacklevel=2)
         for note in machine.notes:
             warnings.warn(note, UserWarning if machine.status == "optimal" else ConvergenceWarning, stacklevel=2)
         if self.verbose:

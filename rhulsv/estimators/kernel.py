@@ -63,13 +63,14 @@ class KernelEstimator(Estimator):
     def _describe(self, X: Matrix) -> None:
         machine = self.machine_
         self.support_ = machine.support.astype(np.int32)
-        self.support_vectors_ = np.empty((0, 0)) if machine.parameters.kernel == "precomputed" else X[machine.support]
+        vectors = np.empty((0, 0)) if machine.parameters.kernel == "precomputed" else X[machine.support]
+        self.support_vectors_ = vectors.astype(float, copy=False)
         self.n_support_ = machine.counts.astype(np.int32)
         self.dual_coef_ = self._like_the_data(self._sign * machine.coefficients.T)
         self.intercept_ = self._sign * machine.biases
         self.fit_status_ = int(machine.status != "optimal")
         self.shape_fit_ = X.shape
-        self.n_iter_ = machine.iterations.item() if machine.classes is None else machine.iterations
+        self.n_iter_ = machine.iterations.item() if machine.classes is None else machine.iterations.astype(np.int32)
 
     @property
     def _sign(self) -> int:

@@ -108,8 +108,9 @@ def test_what_cannot_be_honoured_is_refused(estimator, message):
 
 @pytest.mark.filterwarnings("error")
 def test_limits_and_early_ends_are_warned_of():
-    LinearSVC(max_iter=10_000).fit(X, y)
-    for estimator in SVC(max_iter=10_000), LinearSVC(max_iter=10):
+    assert LinearSVC(max_iter=500).fit(X, y).n_iter_ <= 500
+    assert SVC(max_iter=500).fit(X, y).n_iter_.max() <= 500
+    for estimator in SVC(max_iter=0), LinearSVC(max_iter=0):
         with pytest.warns(UserWarning, match="max_iter"):
             estimator.fit(X, y)
     with pytest.warns(ConvergenceWarning, match="time limit"):
