@@ -10,10 +10,11 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.solvers.linear import loops
-from rhulsv.solvers.linear.problem import LinearProblem, Point
+from rhulsv.solvers.linear.problem import EPSILON, LinearProblem, Point
 
-COUPLING = 0.03  # of a variable's own curvature
+COUPLING = 0.02  # of a variable's own curvature
 INFLUENCE = 3  # times the coupling: how far residuals are expected to move when a unit of excess is shared out
+RELAXATION = 1.15  # steps that overshoot a little converge sooner
 WORK_AT_ONCE = 10**7  # entries, after which the clock and Ctrl-C are heard
 
 
@@ -23,10 +24,11 @@ def descend(problem: LinearProblem, point: Point, goal: float, budget: float, se
     x, weights = point.x.copy(), point.weights.copy()
     order = problem.movable(x, problem.pull(point), loops.NEAR * point.violation).view(np.uint64)
     groups = np.zeros(len(x), np.uint8) if c.groups is None else c.groups.astype(np.uint8)
-    variables = (rows.index, groups, qp.targets, c.lower, c.upper, problem.diagonal, rows.norms, problem.totals)
     # Where the boxes are narrow, it is they that limit a step, and the level must yield as if the examples were longer.
     curvature = problem.typical + problem.diagonal.mean() + point.violation / 2 / np.max(c.upper - c.lower)
     coupling = 1 / (problem.lift**2 / (COUPLING * curvature) + problem.ridge)
+    rates = RELAXATION / (rows.norms + problem.diagonal + (coupling * problem.lift**2 or EPSILON * problem.typical))
+    variables = (rows.index, groups, qp.targets, c.lower, c.upper, problem.diagonal, rates, problem.totals)
     bias = (problem.lift, problem.ridge, coupling, problem.lift if problem.ridge else INFLUENCE * coupling)
     state = (x, weights, problem.sums(x))
     counters, extremes = np.array([len(order), len(order), seed]), np.array([point.violation, 0, 0])

@@ -20,7 +20,9 @@ from rhulsv.solvers.linear.problem import LinearProblem, Point
 from rhulsv.solvers.linear.systems import expected_passes
 from rhulsv.solvers.solve import Solution
 
-REDUCTION = 0.03  # of the violation, in a round of coordinate descent
+REDUCTION = 0.1  # of the violation, in a round of coordinate descent
+NEARLY = 30  # tolerances. A round that would come this near goes on to the end, since each check costs two passes
+FINAL = 0.8  # of the tolerance
 FEW_PASSES = 100  # coordinate descent is seldom done sooner
 PATIENCE = 4  # rounds of Newton's method without a new least violation
 UNSEEN = 1e-12  # a share of the objective that is lost in its rounding
@@ -39,7 +41,10 @@ def solve_dual(
     budget = passes * rows.work if (passes := expected_passes(rows)) > FEW_PASSES else 0
     while (status := _verdict(problem, point, tolerance, idle)) is None:
         if budget > 0 and point.violation > tolerance:
-            x, read = descend(problem, point, max(0.6 * tolerance, REDUCTION * point.violation), budget, seed + steps)
+            goal = REDUCTION * point.violation
+            x, read = descend(
+                problem, point, goal if goal > NEARLY * tolerance else FINAL * tolerance, budget, seed + steps
+            )
             point, budget, steps = problem.at(problem.feasible(x)), budget - read - rows.work, steps + 1
         else:
             x, weights, taken = newton(problem, point, tolerance, report)

@@ -6,18 +6,20 @@ They are in one file because numba's cache does not notice a change in a functio
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 from rhulsv.arrays import Array
 from rhulsv.compiling import compiler
 
 REORDERED = {"contract", "reassoc", "nsz", "arcp"}  # lets sums vectorise; unbounded alphas need infinities kept
 compiled = compiler(fastmath=REORDERED)
-inlined = njit(fastmath=REORDERED, error_model="numpy", forceinline=True)
+inlined = njit(fastmath=REORDERED, error_model="numpy", forceinline=True, _nrt=False)  # counts no references
 
 ROW_WORK = 10  # what visiting a row costs beside its entries
 NEAR = 0.1  # of the violation. A variable held at its bound by more than this sits out the rest of the round
-RELAXATION = 1.2  # steps that overshoot a little converge sooner
+AHEAD, FETCHED = 3, 512  # rows, and bytes of each
 ONE = np.uint64(1)  # indices are unsigned, which spares a test for negative ones at every access
 
 
@@ -28,6 +30,24 @@ class Entries(NamedTuple):
     attributes: Array
     """Empty for dense rows."""
     values: Array
+
+
+@intrinsic
+def _prefetch(_: Any, address_type: Any) -> Any:
+    """Ask the processor to start reading at an address, which need not be valid."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # for reading, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags])
+
+    return types.void(types.int64), generate
+
+
+@inlined
+def _attribute(attributes: Array, first: Any, e: Any) -> Any:
+    return attributes[e] if len(attributes) else e - first
 
 
 @inlined
@@ -85,7 +105,7 @@ def combine_exactly(entries: Entries, index: Array, factors: Array, total: Array
         if factors[k] != 0:
             first = starts[index[k]]
             for e in range(first, starts[index[k] + ONE]):
-                j = attributes[e] if len(attributes) else e - first
+                j = _attribute(attributes, first, e)
                 before, term = total[j, 0], factors[k] * values[e] + total[j, 1]
                 after = before + term
                 total[j, 0], total[j, 1] = after, term - (after - before)
@@ -93,14 +113,15 @@ def combine_exactly(entries: Entries, index: Array, factors: Array, total: Array
 
 @compiled
 def add_outer_products(entries: Entries, index: Array, factors: Array, matrix: Array) -> None:
-    """To the lower triangle. For sparse rows: BLAS is faster on dense ones."""
+    """To the lower triangle. The rows themselves are added to the last line."""
     starts, attributes, values = entries
     for k in range(len(index)):
         first = starts[index[k]]
         for e in range(first, starts[index[k] + ONE]):
-            j, factor = attributes[e], factors[k] * values[e]
+            j, factor = _attribute(attributes, first, e), factors[k] * values[e]
+            matrix[-1, j] += factor
             for f in range(first, e + ONE):
-                matrix[j, attributes[f]] += factor * values[f]
+                matrix[j, _attribute(attributes, first, f)] += factor * values[f]
 
 
 @compiled
@@ -120,13 +141,14 @@ def coordinate_passes(
     Returns the entries read. `counters` and `extremes` keep the place for the next call.
     """
     starts, attributes, values = entries
-    index, groups, targets, lower, upper, diagonal, norms, totals = variables
+    index, groups, targets, lower, upper, diagonal, rates, totals = variables
     lift, ridge, coupling, influence = bias
     x, weights, sums = point
     position, active, random = counters
     highest, lowest, reach = extremes
     levels = weights[len(weights) - len(sums) :]
-    read = 0
+    at_starts, at_values = np.int64(starts.ctypes.data), np.int64(values.ctypes.data)
+    at_attributes, read = np.int64(attributes.ctypes.data), 0
     while read < work:
         if position >= active:
             violation = highest - lowest
@@ -143,6 +165,13 @@ def coordinate_passes(
                 order[place], order[other] = order[other], order[place]
             if not active:
                 break
+        # Rows are met in random order, so each would be waited for. Its place must be fetched before its entries.
+        _prefetch(at_starts + 8 * np.int64(index[order[min(position + 2 * AHEAD, active - 1)]]))
+        coming = np.int64(starts[index[order[min(position + AHEAD, active - 1)]]])
+        for line in range(0, FETCHED, 64):
+            _prefetch(at_values + values.itemsize * coming + line)
+            _prefetch(at_attributes + 4 * coming * (len(attributes) > 0) + line // 2)
+
         k = order[position]
         first, last, g = starts[index[k]], starts[index[k] + ONE], groups[k]
         level = levels[g] + coupling * (lift * (sums[g] - totals[g]) - ridge * levels[g])
@@ -155,8 +184,7 @@ def coordinate_passes(
                 continue
         else:
             highest, lowest = max(highest, residual), min(lowest, residual)
-            curvature = norms[k] + diagonal[k] + coupling * lift * lift
-            moved = min(max(x[k] + RELAXATION * residual / curvature, lower[k]), upper[k])
+            moved = min(max(x[k] + residual * rates[k], lower[k]), upper[k])
             _add(attributes, values, first, last, moved - x[k], weights)
             sums[g] += moved - x[k]
             x[k] = moved

@@ -13,7 +13,9 @@ from rhulsv.solvers.linear import loops
 SHORTEST_TASK = 3e5  # entries; handing fewer to another thread costs more than it saves
 LONGEST_TASK = 3e7  # Ctrl-C is heard between tasks
 CALL_WORK = 1e4
-BLOCK_CELLS = 2**17  # of dense rows, copied for BLAS at a time
+WORTH_HALVING = 8
+TOO_NARROW_FOR_BLAS = 10
+BLOCK_CELLS = 2**15  # of dense rows, copied for BLAS at a time
 BLOCK_ROWS = 256  # at least, or BLAS would wait for the matrix to come from memory
 
 
@@ -83,14 +85,25 @@ class Rows:
         return total[:, 0].copy()
 
     def add_outer_products(self, factors: Array, matrix: Array, on: Resources) -> None:
-        """Add each row's outer product, times its factor, to at least the lower triangle of the matrix."""
-        if is_sparse(self.X):
+        """Add each row's outer product, times its factor, to the lower triangle, and the row to the last line."""
+        if len(self) * self.length**2 < WORTH_HALVING * (SHORTEST_TASK + matrix.size):
+            self._add_outer_products(factors, matrix)
+            return
+        other, middle = np.zeros_like(matrix), len(self) // 2  # halves, whatever the threads, keep the digits the same
+        halves = [(slice(middle), matrix), (slice(middle, None), other)]
+        on.map(lambda half: self.take(half[0])._add_outer_products(factors[half[0]], half[1]), halves)
+        matrix += other
+
+    def _add_outer_products(self, factors: Array, matrix: Array) -> None:
+        if is_sparse(self.X) or self.width <= TOO_NARROW_FOR_BLAS:
             self._accumulate(loops.add_outer_products, factors, matrix, self.length)
             return
         step = max(BLOCK_CELLS // self.width, BLOCK_ROWS)
         for first in range(0, len(self), step):
             block = self.X.take(self.index[first : first + step].view(np.int64), axis=0)
-            matrix[: self.width, : self.width] += block.T @ (factors[first : first + step, None] * block)
+            own = factors[first : first + step]
+            matrix[: self.width, : self.width] += block.T @ (own[:, None] * block)
+            matrix[-1, : self.width] += own @ block
 
     def spans(self, threads: int, passes: float = 1) -> list[slice]:
         work = len(self) * self.length * passes

@@ -54,12 +54,15 @@ class Narrow:
 
     def _add(self, changed: Array, changes: Array) -> None:
         problem, groups = self.problem, self.problem.qp.constraints.groups
-        rows = problem.rows.take(changed)
+        rows, levels = problem.rows.take(changed), self.matrix[problem.rows.width :]
+        before = levels[-1].copy()
         rows.add_outer_products(changes, self.matrix, problem.resources)
-        for group, line in enumerate(self.matrix[rows.width :] if problem.lift else []):
-            own = problem.lift * (changes if groups is None else changes * (groups[changed] == group))
-            rows.add(own, line)
-            line[rows.width + group] += problem.lift * own.sum()
+        if groups is not None:  # the last line has taken in the first group's rows too
+            first = problem.combination(changes * (groups[changed] == 0), changed)[: rows.width]
+            levels[:, : rows.width] += [first, -first]
+        elif problem.lift != 1:
+            levels[-1] = before + problem.lift * (levels[-1] - before)
+        levels[:, rows.width :] += np.diag(problem.lift**2 * problem.sums(changes, changed))
 
 
 class Wide:
