@@ -129,3 +129,28 @@ def test_sparse_data_train_in_twice_their_own_memory_again():
     tracemalloc.stop()
     assert machine.status == "optimal"
     assert peak < 2 * (X.data.nbytes + X.indices.nbytes)
+
+
+def test_tiny_attributes_leave_the_bias_to_decide():
+    X, y = blobs(40)
+    y[:10] = 1
+    machine = train(1e-6 * X, y)
+    assert machine.status == "optimal"
+    assert violation(machine, 1e-6 * X, y) <= 2e-3
+
+
+@pytest.mark.parametrize("form", ["auto", "primal", "consensus"])
+def test_targets_within_the_tube_give_a_constant_machine(form):
+    X, y = waves(40)
+    machine = train(X, y + 20, machine="regression", epsilon=10, form=form)
+    assert machine.status == "optimal"
+    assert np.abs(machine.predict(X) - y - 20).max() <= 10 + 1e-6
+    assert np.abs(machine.hyperplanes()[0]).max() < 1e-3
+
+
+@pytest.mark.parametrize("bias", ["free", "regularized"])
+def test_inseparable_data_with_dependent_attributes_are_recognised(bias):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(6)[rng.integers(6, size=5000)] for _ in range(5)])
+    with pytest.raises(rhulsv.InputError, match="finite C"):
+        train(X, rng.choice([-1, 1], 5000), C=0, bias=bias)

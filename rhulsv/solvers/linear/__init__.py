@@ -41,7 +41,7 @@ def solve_linear(
     if p.form == "primal":
         from rhulsv.solvers.linear.primal import solve_primal
 
-        return solve_primal(problem, p.tolerance)
+        return solve_primal(problem, p.tolerance, tolerance)
     if p.form == "consensus":
         return solve_consensus(problem, start, p.consensus_chunks, p.tolerance, progress)
     return solve_dual(problem, start, tolerance, p.seed, p.sv_zero_threshold, progress)

@@ -32,6 +32,7 @@ RELAXATION = 1.6  # going beyond the chunks' copies speeds ADMM up
 IMBALANCE = 3  # between the two relative residuals, at which the penalty is doubled or halved
 SETTLING = 1.2  # changes of the penalty come ever more seldom, by this factor, so that the rounds converge
 INNER = 0.1  # of the tolerance, for the chunks' own problems
+SLOW, FINEST = 20, 1e-11  # each time this many rounds gain nothing they are solved more exactly, down to this
 ROWS_FOR_SIZES = 10_000
 PATIENCE, REAL_PROGRESS = 1000, 0.9  # within this many rounds the gap must fall to this share
 
@@ -108,12 +109,14 @@ class Consensus:
         self._penalty, self._next_change = 1.0, 0.0
 
     def run(self, tolerance: float, progress: Callable[[float], None] | None = None) -> Status:
-        least, since = math.inf, 0
+        least, since, accuracy = math.inf, 0, INNER * tolerance
         while True:
-            self._round(INNER * tolerance)
+            self._round(accuracy)
             status = certificate.gap_verdict(self.upper, self.lower, tolerance, self.chunks.resources.seconds_left <= 0)
             if self.upper - self.lower < REAL_PROGRESS * least:
                 least, since = self.upper - self.lower, self.rounds
+            elif (self.rounds - since) % SLOW == 0:  # with a large C, a small violation in a chunk is a large loss
+                accuracy = max(accuracy / 10, FINEST)
             if status != Status.STALLED or self.rounds > since + PATIENCE:
                 return status
             if progress and tolerance < least / self.upper < 1:

@@ -28,6 +28,7 @@ PATIENCE = 4  # rounds of Newton's method without a new least violation
 UNSEEN = 1e-12  # a share of the objective that is lost in its rounding
 
 
+@np.errstate(over="ignore", invalid="ignore")  # where there is no optimum; the certificate then refuses the point
 def solve_dual(
     problem: LinearProblem,
     start: Array,
@@ -36,24 +37,29 @@ def solve_dual(
     zero_threshold: float = 0.0,
     progress: Callable[[float], None] | None = None,
 ) -> Solution:
-    point, targets, rows, steps, idle = problem.at(start), problem.qp.targets, problem.rows, 0, 0
-    least, report = math.inf, partial(_report, progress, point.violation, tolerance)
+    point, rows, steps, idle = problem.at(start), problem.rows, 0, 0
+    best, inseparable, report = None, False, partial(_report, progress, point.violation, tolerance)
     budget = passes * rows.work if (passes := expected_passes(rows)) > FEW_PASSES else 0
     while (status := _verdict(problem, point, tolerance, idle)) is None:
         if budget > 0 and point.violation > tolerance:
             goal = REDUCTION * point.violation
-            x, read = descend(
-                problem, point, goal if goal > NEARLY * tolerance else FINAL * tolerance, budget, seed + steps
-            )
+            goal = goal if goal > NEARLY * tolerance else FINAL * tolerance
+            x, read = descend(problem, point, goal, budget, seed + steps)
             point, budget, steps = problem.at(problem.feasible(x)), budget - read - rows.work, steps + 1
         else:
-            x, weights, taken = newton(problem, point, tolerance, report)
+            x, weights, taken = newton(problem, point, tolerance, not idle, report)  # shrinking may be what failed
             plain, steps = problem.at(problem.feasible(x)), steps + taken
-            point = _better(problem, plain, weights, tolerance)
-            idle, least = 0 if point.violation < least / 2 else idle + 1, min(least, point.violation)
-            if idle and problem.hard and certificate.inseparable(targets, plain.x, plain.residual, problem.largest):
+            point, inseparable = (
+                _better(problem, plain, weights, tolerance),
+                inseparable or _inseparable(problem, plain),
+            )
+            idle = 0 if best is None or point.violation < best.violation / 2 else idle + 1
+            best = point if best is None or point.violation < best.violation else best
+            if idle > 1 and inseparable:  # while Newton's method gains, it may yet resolve a very thin margin
                 return problem.solution(plain, Status.INSEPARABLE, steps)
         report(point.violation)
+    if status == Status.STALLED and best is not None:
+        point = best
     if status == Status.OPTIMAL:
         point = _without_negligible(problem, point, tolerance, zero_threshold)
     return problem.solution(point, status, steps)
@@ -63,6 +69,10 @@ def _verdict(problem: LinearProblem, point: Point, tolerance: float, idle: int) 
     """None while it is worth going on."""
     status = certificate.verdict(point.violation, point.rounding, tolerance, problem.out_of_time)
     return None if status == Status.STALLED and idle < PATIENCE else status
+
+
+def _inseparable(problem: LinearProblem, point: Point) -> bool:
+    return problem.hard and certificate.inseparable(problem.qp.targets, point.x, point.residual, problem.largest)
 
 
 def _better(problem: LinearProblem, point: Point, weights: Array, tolerance: float) -> Point:

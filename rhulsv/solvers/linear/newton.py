@@ -23,6 +23,7 @@ GENTLE = 1e-3  # of an example's squared length: damping enough for unbounded al
 SLOW, FAST = 2, 4  # the damping falls by these factors: the second after a stage that took at most
 EASY = 1  # this many steps
 DEEPEST = 1e-8  # of the first damping, after which the caller gets to look at x
+DEEPEST_UNBOUNDED = 1e-4  # x grows as the damping falls if there is no optimum, and soon drowns the weights
 ENOUGH = 0.05  # a stage ends when a step would gain this share of what the stage has gained
 MOST_STEPS = 200  # in a stage
 REACH = 0.35  # of the largest change in an error during a stage: how far the next stage is expected to move them
@@ -30,13 +31,13 @@ WORTH_SHRINKING = 0.7  # the largest share of the variables that is worth copyin
 
 
 def newton(
-    problem: LinearProblem, point: Point, goal: float, report: Callable[[float], None]
+    problem: LinearProblem, point: Point, goal: float, shrinking: bool, report: Callable[[float], None]
 ) -> tuple[Array, Array, int]:
     """An x that nearly meets the equalities, its weights, and the number of steps. Reports its violation as it goes."""
     state, damping = _Newton(problem, point, goal), _first_damping(problem, point.x, max(point.violation, goal))
-    least, reach = DEEPEST * damping, 2 * point.violation
+    least, reach = (DEEPEST_UNBOUNDED if problem.hard else DEEPEST) * damping, 2 * point.violation
     while True:
-        if damping:
+        if shrinking and damping:
             state.shrink(reach)
         steps, errors = state.steps, state.errors.copy()
         if state.stage(damping, last=damping <= least):
@@ -63,6 +64,7 @@ class _Newton:
 
     def __init__(self, problem: LinearProblem, point: Point, goal: float) -> None:
         self.problem, self.goal, self.largest = problem, goal, problem.largest
+        self.curvature = problem.largest + problem.diagonal.max()
         self.x, self.errors = point.x.copy(), problem.pull(point) + problem.diagonal * point.x
         self.weights = point.weights.copy()
         self.gradient = np.zeros(len(self.weights)) if point.mismatch is None else point.mismatch.copy()
@@ -93,7 +95,7 @@ class _Newton:
             self.furthest, squares = losses.distances(self.x, centre)
             final = last or damping * self.furthest <= self.goal / 3
             # Two exact steps on one quadratic piece leave nothing but rounding.
-            if final and (settled == 2 or self._disturbance() <= self.goal / 6):
+            if final and (settled == 2 or self._disturbance(damping) <= self.goal / 6):
                 return True
             step, left = system.step(self.gradient)
             decrement = -float(self.gradient @ step)
@@ -110,10 +112,11 @@ class _Newton:
             self.steps, settled = self.steps + 1, settled + 1 if system.exact and not len(bent) else 0
         return True
 
-    def _disturbance(self) -> float:
+    def _disturbance(self, damping: float) -> float:
         """How far a residual may move when the weights are made to fit x, and x to fit the equalities."""
-        of_weights, of_levels = np.split(self.gradient, [self.problem.rows.width])
-        return math.sqrt(self.largest * (of_weights @ of_weights)) + self.largest * float(np.abs(of_levels).sum())
+        of_weights, of_levels = self.gradient[: self.problem.rows.width], self.gradient[self.problem.rows.width :]
+        curvature = self.curvature + damping
+        return math.sqrt(self.largest * (of_weights @ of_weights)) + curvature * float(np.abs(of_levels).sum())
 
     def _can_balance(self, subset: Array) -> bool:
         """Whether these variables have the room to meet the equalities. If not, a free level would run away."""

@@ -19,7 +19,7 @@ from rhulsv.errors import InputError
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.linear.dual import solve_dual
-from rhulsv.solvers.linear.problem import LinearProblem
+from rhulsv.solvers.linear.problem import LinearProblem, Point
 from rhulsv.solvers.linear.rows import Rows
 from rhulsv.solvers.linear.systems import Narrow, by_rows
 from rhulsv.solvers.solve import Solution
@@ -29,28 +29,43 @@ AIM = 1e-4  # of that gap. The last iterations are what tells support vectors fr
 MOST_ITERATIONS = 200
 WIDEST_SCALING = 1e14  # cvxopt would go on past this, and lose what it had
 REFINEMENTS = 2  # of each linear system's solution
+ALWAYS_NARROW = 500  # attributes. Their matrix is then cheap, and unlike that of the rows it is never singular
 LARGEST_FACTORED = 10_000  # past this the factor takes gigabytes, and an iteration minutes
 
 
-def solve_primal(problem: LinearProblem, tolerance: float) -> Solution:
+def solve_primal(problem: LinearProblem, tolerance: float, violation: float) -> Solution:
+    """`violation` is the tolerance in the units of the residuals."""
     qp, c, goal = problem.qp, problem.qp.constraints, GAP_SHARE * tolerance
+    if _meets_kkt(start := problem.at(qp.start), violation):  # as when all targets fit in the tube
+        return problem.solution(start, Status.OPTIMAL, 0)
     if problem.hard:  # cvxopt's method for QPs cannot tell when nothing is feasible
-        proof = solve_dual(problem, qp.start, tolerance)
+        proof = solve_dual(problem, qp.start, violation)
         if proof.status == Status.INSEPARABLE:
             return proof
     used = np.flatnonzero(c.lower < c.upper)
     part, columns = _without_empty_attributes(problem.take(used))
     primal = _Primal(part, problem.totals)
-    found = primal.solve(AIM * goal)
+    found = primal.solve(AIM * goal, abs(start.objective))
     weights, x = np.zeros(len(problem.ridges)), np.zeros(len(qp.targets))
     weights[columns] = _array(found["x"])[: len(columns)]
     for rounded in (True, False):
         x[used] = primal.variables(_array(found["z"]), _array(found["s"]), rounded)
-        point = problem.beside(problem.at(problem.feasible(x)), weights)
-        upper, out_of_time = point.objective + problem.gap(point), problem.out_of_time
-        if (status := certificate.gap_verdict(upper, point.objective, goal, out_of_time)) == Status.OPTIMAL:
+        dual = problem.at(problem.feasible(x))
+        point = problem.beside(dual, weights)
+        status = certificate.gap_verdict(
+            point.objective + problem.gap(point), point.objective, goal, problem.out_of_time
+        )
+        if status == Status.OPTIMAL:
+            break
+        if _meets_kkt(dual, violation):
+            point, status = dual, Status.OPTIMAL
             break
     return problem.solution(point, status, found["iterations"])
+
+
+def _meets_kkt(point: Point, violation: float) -> bool:
+    """No relative gap closes where the optimum is zero, but the dual's own certificate may hold."""
+    return certificate.verdict(point.violation, point.rounding, GAP_SHARE * violation, False) == Status.OPTIMAL
 
 
 def _without_empty_attributes(problem: LinearProblem) -> tuple[LinearProblem, Array]:
@@ -81,11 +96,12 @@ class _Primal:
         elif not problem.hard:
             self.curvature, self.linear = np.append(self.curvature, zeros), np.append(self.linear, self.costs)
             G, self.h = sp.block_array([[G, slacks], [None, slacks]]), np.append(self.h, zeros)
-        self.G, self.factorisations = sp.csc_array(G), 0
+        self.G, self.factorisations, self.extremes = sp.csc_array(G), 0, (np.inf, 0.0)
 
-    def solve(self, aim: float) -> dict[str, Any]:
+    def solve(self, aim: float, size: float) -> dict[str, Any]:
+        """To a gap of `aim` times the objective, or if that is nearly zero, of a small part of `size`."""
         P, G = _spmatrix(sp.diags_array(self.curvature)), _spmatrix(self.G)
-        options = {"abstol": 0.0, "reltol": aim, "feastol": aim, "refinement": REFINEMENTS}
+        options = {"abstol": AIM * aim * size, "reltol": aim, "feastol": aim, "refinement": REFINEMENTS}
         options |= {"maxiters": MOST_ITERATIONS, "show_progress": False}
         q, h = cvxopt.matrix(self.linear), cvxopt.matrix(self.h)
         try:
@@ -111,18 +127,19 @@ class _Primal:
         problem, G, count, size = self.problem, self.G, len(self.signs), len(self.problem.ridges)
         inverse = _array(scaling["di"])
         self.factorisations += 1
-        exhausted = inverse[:count].max() > WIDEST_SCALING * inverse[:count].min()
-        if self.factorisations > 2 and (exhausted or problem.out_of_time):
+        self.extremes = min(self.extremes[0], inverse[:count].min()), max(self.extremes[1], inverse[:count].max())
+        if self.factorisations > 2 and (self.extremes[1] > WIDEST_SCALING * self.extremes[0] or problem.out_of_time):
             raise ArithmeticError  # past its first iteration, cvxopt answers this with the point that it has reached
         tension = inverse[:count] ** 2
         stiffness = np.inf if problem.hard else self.curvature[size:] if len(inverse) == count else inverse[count:] ** 2
         slopes, yielding = 1 / (1 / tension + 1 / stiffness), 1 / (tension + stiffness)
-        solve = Narrow(problem, slopes).solver() if problem.rows.width <= count else by_rows(problem, slopes)
+        is_narrow = problem.rows.width <= max(count, ALWAYS_NARROW)
+        solve = Narrow(problem, slopes).solver() if is_narrow else by_rows(problem, slopes)
 
         def solver(x: Any, _: Any, z: Any) -> None:
-            right = _array(x) + G.T @ (inverse**2 * _array(z))
-            slacks = 0 if problem.hard else yielding * right[size:]
-            step = solve(right[:size] - problem.combination(self.signs * tension * slacks))
+            pulls = inverse**2 * _array(z)
+            slacks = 0 if problem.hard else yielding * (_array(x) + G.T @ pulls)[size:]
+            step = solve(_array(x)[:size], -self.signs * (pulls[:count] + tension * slacks))
             if not problem.hard:
                 step = np.append(step, slacks - yielding * tension * self.signs * problem.dot(step))
             _array(x)[:], _array(z)[:] = step, inverse * (G @ step - _array(z))

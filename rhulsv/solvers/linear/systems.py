@@ -10,10 +10,11 @@ from rhulsv.arrays import Array, dense, is_sparse
 from rhulsv.solvers.linear.problem import EPSILON, LinearProblem
 from rhulsv.solvers.linear.rows import Rows
 
-Solver: TypeAlias = Callable[[Array], Array]
+Solver: TypeAlias = Callable[[Array, Array], Array]
+"""Given the right side as a vector, and as factors of each z to add to it. Those may be too large to add exactly."""
 
 LARGEST_FACTORED = 2500  # Cholesky then takes a fraction of a second, and Ctrl-C is heard
-LEVEL_DAMPING = 1e-6  # a free level has no curvature while no variable is between its bounds
+LEVEL_DAMPING = 1e-10  # a free level has no curvature while no variable is between its bounds
 CG_REDUCTION = 1e-4  # of the squared gradient
 MOST_CG_STEPS = 500
 
@@ -39,11 +40,12 @@ class Narrow:
             self._add(changed, changes)
 
     def solver(self) -> Solver:
-        return _cholesky(self.matrix, self.problem.ridges + _damping(self.problem))[0]
+        solve = _cholesky(self.matrix, self.problem.ridges + _damping(self.problem, self.slopes))[0]
+        return lambda right, factors: solve(right + self.problem.combination(factors))
 
     def step(self, gradient: Array) -> tuple[Array, Array]:
         """Newton's step, and the gradient after it if no slope changes."""
-        damping = _damping(self.problem)
+        damping = _damping(self.problem, self.slopes)
         solve, jitter = _cholesky(self.matrix, self.problem.ridges + damping)
         step = solve(-gradient)
         return step, -(damping + jitter) * step
@@ -75,7 +77,7 @@ class Wide:
         """Nothing is held that would need it."""
 
     def step(self, gradient: Array) -> tuple[Array, Array]:
-        chosen, damping = np.flatnonzero(self.slopes != 0), _damping(self.problem)
+        chosen, damping = np.flatnonzero(self.slopes != 0), _damping(self.problem, self.slopes)
         free, slopes = self.problem.take(chosen), self.slopes[chosen]
         ridges, can_factor = self.problem.ridges + damping, 0 < len(chosen) <= LARGEST_FACTORED
 
@@ -95,21 +97,21 @@ class Wide:
             direction = size / previous * direction - remainder
         self.exact = can_factor and size > CG_REDUCTION * first and not free.out_of_time
         if self.exact:
-            step = by_rows(free, slopes)(-gradient)
+            step = by_rows(free, slopes)(-gradient, np.zeros(len(chosen)))
             remainder = gradient + times(step)
         return step, remainder - damping * step
 
 
 def by_rows(problem: LinearProblem, slopes: Array) -> Solver:
-    """For fewer rows than attributes: the unknowns are slope z'step for each row, and the steps of the levels."""
+    """For fewer rows than attributes: the unknowns are slope z'step - factor for each row, and the levels' steps."""
     X, width = problem.rows.matrix(), problem.rows.width
     solve = _cholesky(dense(X @ X.T), 1 / slopes)[0]
     lifts = problem.lifts()
     solved_lifts = solve(lifts)
-    of_levels = lifts.T @ solved_lifts + np.diag((problem.ridges + _damping(problem))[width:])
+    of_levels = lifts.T @ solved_lifts + np.diag((problem.ridges + _damping(problem, slopes))[width:])
 
-    def solver(right: Array) -> Array:
-        unknowns = solve(X @ right[:width])
+    def solver(right: Array, factors: Array) -> Array:
+        unknowns = solve(X @ right[:width] - factors / slopes)
         levels = np.linalg.solve(of_levels, right[width:] - lifts.T @ unknowns)
         return np.append(right[:width] - (unknowns + solved_lifts @ levels) @ X, levels)
 
@@ -129,11 +131,11 @@ def expected_passes(rows: Rows) -> float:
     return min(USUAL_PASSES + forming + factoring, ITERATIVE_PASSES)
 
 
-def _damping(problem: LinearProblem) -> Array:
-    return (1 - problem.ridges) * (LEVEL_DAMPING / problem.largest)
+def _damping(problem: LinearProblem, slopes: Array) -> Array:
+    return (1 - problem.ridges) * LEVEL_DAMPING * min(1 / problem.largest, slopes.max() or np.inf)
 
 
-def _cholesky(matrix: Array, ridges: Array) -> tuple[Solver, Array]:
+def _cholesky(matrix: Array, ridges: Array) -> tuple[Callable[[Array], Array], Array]:
     """For a lower triangle plus a diagonal; and what more was added where rounding had left it slightly indefinite."""
     diagonal, share = matrix.diagonal() + ridges, EPSILON
     while True:
