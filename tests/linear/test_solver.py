@@ -97,6 +97,11 @@ def test_any_form_of_array_gives_the_same_machine(form):
     np.testing.assert_allclose(found.predict(form(X)), expected.predict(X), atol=1e-6)
 
 
+def test_dense_data_that_are_mostly_zeros_give_the_sparse_machine():
+    X, y = documents(300)
+    np.testing.assert_array_equal(train(X.toarray(), y).coefficients, train(X, y).coefficients)
+
+
 @pytest.mark.parametrize("data", [blobs, documents])
 def test_a_changed_problem_starts_from_its_last_solution(data):
     X, y = data(600)

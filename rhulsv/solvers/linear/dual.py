@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,11 +21,14 @@ from rhulsv.solvers.linear.problem import LinearProblem, Point
 from rhulsv.solvers.linear.systems import expected_passes
 from rhulsv.solvers.solve import Solution
 
+Report: TypeAlias = Callable[[float], None]
+
 REDUCTION = 0.1  # of the violation, in a round of coordinate descent
 NEARLY = 30  # tolerances. A round that would come this near goes on to the end, since each check costs two passes
 FINAL = 0.8  # of the tolerance
 FEW_PASSES = 100  # coordinate descent is seldom done sooner
 PATIENCE = 4  # rounds of Newton's method without a new least violation
+HARMLESS = 0.1  # of the tolerance: rounding that the weights of x may bring into a residual
 UNSEEN = 1e-12  # a share of the objective that is lost in its rounding
 
 
@@ -35,44 +39,48 @@ def solve_dual(
     tolerance: float,
     seed: int = 0,
     zero_threshold: float = 0.0,
-    progress: Callable[[float], None] | None = None,
+    progress: Report | None = None,
 ) -> Solution:
-    point, rows, steps, idle = problem.at(start), problem.rows, 0, 0
-    best, inseparable, report = None, False, partial(_report, progress, point.violation, tolerance)
-    budget = passes * rows.work if (passes := expected_passes(rows)) > FEW_PASSES else 0
-    while (status := _verdict(problem, point, tolerance, idle)) is None:
-        if budget > 0 and point.violation > tolerance:
-            goal = REDUCTION * point.violation
-            goal = goal if goal > NEARLY * tolerance else FINAL * tolerance
-            x, read = descend(problem, point, goal, budget, seed + steps)
-            point, budget, steps = problem.at(problem.feasible(x)), budget - read - rows.work, steps + 1
-        else:
-            x, weights, taken = newton(problem, point, tolerance, not idle, report)  # shrinking may be what failed
-            plain, steps = problem.at(problem.feasible(x)), steps + taken
-            point, inseparable = (
-                _better(problem, plain, weights, tolerance),
-                inseparable or _inseparable(problem, plain),
-            )
-            idle = 0 if best is None or point.violation < best.violation / 2 else idle + 1
-            best = point if best is None or point.violation < best.violation else best
-            if idle > 1 and inseparable:  # while Newton's method gains, it may yet resolve a very thin margin
-                return problem.solution(plain, Status.INSEPARABLE, steps)
-        report(point.violation)
-    if status == Status.STALLED and best is not None:
-        point = best
+    point = problem.at(start)
+    report = partial(_report, progress, point.violation, tolerance)
+    point, rounds = _by_descent(problem, point, tolerance, seed, report)
+    point, status, steps = _by_newton(problem, point, tolerance, report)
     if status == Status.OPTIMAL:
         point = _without_negligible(problem, point, tolerance, zero_threshold)
-    return problem.solution(point, status, steps)
+    return problem.solution(point, status, rounds + steps)
 
 
-def _verdict(problem: LinearProblem, point: Point, tolerance: float, idle: int) -> Status | None:
-    """None while it is worth going on."""
-    status = certificate.verdict(point.violation, point.rounding, tolerance, problem.out_of_time)
-    return None if status == Status.STALLED and idle < PATIENCE else status
+def _by_descent(problem: LinearProblem, point: Point, tolerance: float, seed: int, report: Report) -> tuple[Point, int]:
+    passes, rounds = expected_passes(problem.rows), 0
+    budget = passes * problem.rows.work if passes > FEW_PASSES else 0
+    while budget > 0 and point.violation > tolerance and not problem.out_of_time:
+        goal = REDUCTION * point.violation
+        x, read = descend(
+            problem, point, goal if goal > NEARLY * tolerance else FINAL * tolerance, budget, seed + rounds
+        )
+        point, budget, rounds = problem.at(problem.feasible(x)), budget - read - problem.rows.work, rounds + 1
+        report(point.violation)
+    return point, rounds
 
 
-def _inseparable(problem: LinearProblem, point: Point) -> bool:
-    return problem.hard and certificate.inseparable(problem.qp.targets, point.x, point.residual, problem.largest)
+def _by_newton(problem: LinearProblem, point: Point, tolerance: float, report: Report) -> tuple[Point, Status, int]:
+    """One round usually does. Later ones start afresh from the certificate, which sheds rounding and bad shrinking."""
+    best, proof, steps, idle = None, None, 0, 0
+    while (status := _verdict(problem, point, tolerance)) == Status.STALLED and idle < PATIENCE:
+        x, weights, taken = newton(problem, point, tolerance, shrinking=not idle, report=report)
+        plain, steps = problem.at(problem.feasible(x)), steps + taken
+        point = _better(problem, plain, weights, tolerance)
+        idle = 0 if best is None or point.violation < best.violation / 2 else idle + 1
+        best = point if best is None or point.violation < best.violation else best
+        if problem.hard and certificate.inseparable(problem.qp.targets, plain.x, plain.residual, problem.largest):
+            proof = proof or plain
+        if proof and idle > 1:  # while the method gains, it may yet resolve a very thin margin
+            return proof, Status.INSEPARABLE, steps
+    return best if best and status == Status.STALLED else point, status, steps
+
+
+def _verdict(problem: LinearProblem, point: Point, tolerance: float) -> Status:
+    return certificate.verdict(point.violation, point.rounding, tolerance, problem.out_of_time)
 
 
 def _better(problem: LinearProblem, point: Point, weights: Array, tolerance: float) -> Point:
@@ -82,7 +90,7 @@ def _better(problem: LinearProblem, point: Point, weights: Array, tolerance: flo
     differ from those of x by too little to show in the duality gap are then the solution. And when time has run out,
     Newton's weights are usually far ahead of x.
     """
-    if not (problem.out_of_time or point.rounding > tolerance / 10):
+    if not (problem.out_of_time or point.rounding > HARMLESS * tolerance):
         return point
     own = problem.beside(point, weights)
     if problem.out_of_time and point.violation > tolerance:
@@ -97,9 +105,9 @@ def _without_negligible(problem: LinearProblem, point: Point, tolerance: float, 
     if not small.any():
         return point
     trial = problem.at(problem.feasible(np.where(small, 0, point.x)))
-    return trial if _verdict(problem, trial, tolerance, 0) == Status.OPTIMAL else point
+    return trial if _verdict(problem, trial, tolerance) == Status.OPTIMAL else point
 
 
-def _report(progress: Callable[[float], None] | None, first: float, tolerance: float, violation: float) -> None:
+def _report(progress: Report | None, first: float, tolerance: float, violation: float) -> None:
     if progress and tolerance < violation < first:
         progress(math.log(first / violation) / math.log(first / tolerance))

@@ -19,7 +19,7 @@ inlined = njit(fastmath=REORDERED, error_model="numpy", forceinline=True, _nrt=F
 
 ROW_WORK = 10  # what visiting a row costs beside its entries
 NEAR = 0.1  # of the violation. A variable held at its bound by more than this sits out the rest of the round
-AHEAD, FETCHED = 3, 512  # rows, and bytes of each
+AHEAD, FETCHED = 3, 512  # how many rows ahead to prefetch, and how many bytes of each
 ONE = np.uint64(1)  # indices are unsigned, which spares a test for negative ones at every access
 
 
@@ -70,6 +70,25 @@ def _add(attributes: Array, values: Array, first: Any, last: Any, factor: float,
     else:
         for e in range(last - first):
             weights[e] += factor * values[first + e]
+
+
+@compiled
+def count_entries(X: Array, starts: Array) -> None:
+    for i in range(len(X)):
+        count = 0
+        for j in range(X.shape[1]):
+            count += X[i, j] != 0
+        starts[i + 1] = starts[i] + count
+
+
+@compiled
+def compress(X: Array, first: int, attributes: Array, values: Array) -> None:
+    """The arrays need one spare place: writing every cell is faster than a branch."""
+    e = np.uint64(first)
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            attributes[e], values[e] = j, X[i, j]
+            e += np.uint64(X[i, j] != 0)
 
 
 @compiled

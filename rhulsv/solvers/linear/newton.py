@@ -15,7 +15,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.linear import losses
+from rhulsv.solvers.linear import newton_loops
 from rhulsv.solvers.linear.problem import LinearProblem, Point
 from rhulsv.solvers.linear.systems import system_of
 
@@ -25,6 +25,7 @@ EASY = 1  # this many steps
 DEEPEST = 1e-8  # of the first damping, after which the caller gets to look at x
 DEEPEST_UNBOUNDED = 1e-4  # x grows as the damping falls if there is no optimum, and soon drowns the weights
 ENOUGH = 0.05  # a stage ends when a step would gain this share of what the stage has gained
+DAMPING_SHARE, GRADIENT_SHARE = 1 / 3, 1 / 6  # of the goal, in one residual; a violation is the difference of two
 MOST_STEPS = 200  # in a stage
 REACH = 0.35  # of the largest change in an error during a stage: how far the next stage is expected to move them
 WORTH_SHRINKING = 0.7  # the largest share of the variables that is worth copying out
@@ -43,7 +44,7 @@ def newton(
         if state.stage(damping, last=damping <= least):
             return state.all_variables(), state.weights, state.steps
         if state.steps > steps:
-            reach = REACH * losses.distances(errors, state.errors)[0]
+            reach = REACH * newton_loops.distances(errors, state.errors)[0]
         report(damping * state.furthest)
         damping /= FAST if state.steps - steps <= EASY else SLOW
 
@@ -88,14 +89,14 @@ class _Newton:
         shapes = (damping * centre, 1 / (problem.diagonal + damping), c.lower, c.upper)
         slopes = np.zeros(len(centre))
         state, found = (self.x, self.errors, slopes), (np.empty(len(centre), np.int64), *np.empty((2, len(centre))))
-        bent, _, surprises = losses.advance(shapes, state, centre, 0.0, found)
+        bent, _, surprises = newton_loops.advance(shapes, state, centre, 0.0, found)
         self.gradient -= problem.combination(surprises, bent)
         system, settled = system_of(problem, slopes), 0
         for _ in range(MOST_STEPS):
-            self.furthest, squares = losses.distances(self.x, centre)
-            final = last or damping * self.furthest <= self.goal / 3
+            self.furthest, squares = newton_loops.distances(self.x, centre)
+            final = last or damping * self.furthest <= DAMPING_SHARE * self.goal
             # Two exact steps on one quadratic piece leave nothing but rounding.
-            if final and (settled == 2 or self._disturbance(damping) <= self.goal / 6):
+            if final and (settled == 2 or self._disturbance(damping) <= GRADIENT_SHARE * self.goal):
                 return True
             step, left = system.step(self.gradient)
             decrement = -float(self.gradient @ step)
@@ -104,8 +105,8 @@ class _Newton:
             if decrement <= (0 if final else ENOUGH * damping * squares):
                 return final
             change = problem.dot(step)
-            length = losses.line_search(shapes, state, change, decrement, float(step @ (problem.ridges * step)))
-            bent, bends, surprises = losses.advance(shapes, state, change, length, found)
+            length = newton_loops.line_search(shapes, state, change, decrement, float(step @ (problem.ridges * step)))
+            bent, bends, surprises = newton_loops.advance(shapes, state, change, length, found)
             self.weights += length * step
             self.gradient += length * (left - self.gradient) - problem.combination(surprises, bent)
             system.mend(bent, bends)

@@ -30,7 +30,7 @@ MOST_ITERATIONS = 200
 WIDEST_SCALING = 1e14  # cvxopt would go on past this, and lose what it had
 REFINEMENTS = 2  # of each linear system's solution
 ALWAYS_NARROW = 500  # attributes. Their matrix is then cheap, and unlike that of the rows it is never singular
-LARGEST_FACTORED = 10_000  # past this the factor takes gigabytes, and an iteration minutes
+LARGEST_SIDE = 10_000  # past this the factor takes gigabytes, and an iteration minutes
 
 
 def solve_primal(problem: LinearProblem, tolerance: float, violation: float) -> Solution:
@@ -72,9 +72,9 @@ def _without_empty_attributes(problem: LinearProblem) -> tuple[LinearProblem, Ar
     """The problem, and the places of its weights among the original's."""
     X = problem.rows.matrix()
     filled = np.union1d(X.indices if is_sparse(X) else np.flatnonzero(X.any(axis=0)), [0])
-    if min(X.shape[0], len(filled)) > LARGEST_FACTORED:
+    if min(X.shape[0], len(filled)) > LARGEST_SIDE:
         raise InputError(
-            f"The primal form takes at most {LARGEST_FACTORED:,} attributes unless the examples are fewer than that, "
+            f"The primal form takes at most {LARGEST_SIDE:,} attributes unless the examples are fewer than that, "
             f"and these data have {len(filled):,}. Set form = auto, which gives the same machine."
         )
     rows = Rows.of(X[:, filled] if is_sparse(X) else X.take(filled, axis=1))

@@ -1,10 +1,11 @@
-"""The examples as the linear solvers see them: a choice of rows of the caller's matrix, which is never copied."""
+"""The examples as the linear solvers see them: a choice of rows of one matrix, made without copying them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.resources import Resources
@@ -12,9 +13,11 @@ from rhulsv.solvers.linear import loops
 
 SHORTEST_TASK = 3e5  # entries; handing fewer to another thread costs more than it saves
 LONGEST_TASK = 3e7  # Ctrl-C is heard between tasks
-CALL_WORK = 1e4
-WORTH_HALVING = 8
-TOO_NARROW_FOR_BLAS = 10
+CALL_WORK = 1e4  # what the Python around a pass costs, in entries
+WORTH_HALVING = 8  # a sum of outer products must be this many times the cost of a second thread and its matrix
+TOO_NARROW_FOR_BLAS = 10  # attributes
+SPARSE_COST = 3  # of an entry, against a cell of a dense row
+ROWS_FOR_FILL = 300
 BLOCK_CELLS = 2**15  # of dense rows, copied for BLAS at a time
 BLOCK_ROWS = 256  # at least, or BLAS would wait for the matrix to come from memory
 
@@ -30,7 +33,8 @@ class Rows:
 
     @classmethod
     def of(cls, X: Matrix) -> "Rows":
-        count, width = X.shape
+        """X is used as it is, unless it is dense and mostly zeros."""
+        X, (count, width) = X if is_sparse(X) else _compressed_if_faster(X), X.shape
         if is_sparse(X):
             starts, attributes, values = X.indptr, X.indices.astype(np.int32, copy=False), X.data
         else:
@@ -113,3 +117,19 @@ class Rows:
     def _accumulate(self, loop: Callable[..., None], factors: Array, total: Array, passes: float = 1) -> None:
         for span in self.spans(1, passes):
             loop(self.entries, self.index[span], factors[span], total)
+
+
+def _compressed_if_faster(X: Array) -> Matrix:
+    """Several times faster than SciPy's own conversion, which would take longer than training."""
+    (count, width), some = X.shape, X[:: 1 + len(X) // ROWS_FOR_FILL]
+    if X.size < SHORTEST_TASK or SPARSE_COST * np.count_nonzero(some) / len(some) + loops.ROW_WORK > width:
+        return X
+    X, step = X.view(), 1 + int(LONGEST_TASK / width)
+    X.flags.writeable = False
+    starts = np.zeros(count + 1, np.int64)
+    for first in range(0, count, step):
+        loops.count_entries(X[first : first + step], starts[first:])
+    attributes, values = np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1] + 1)
+    for first in range(0, count, step):
+        loops.compress(X[first : first + step], starts[first], attributes, values)
+    return csr_array((values[:-1], attributes[:-1], starts.astype(np.int32 if X.size < 2**31 else np.int64)), X.shape)

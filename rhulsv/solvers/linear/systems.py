@@ -20,6 +20,7 @@ MOST_CG_STEPS = 500
 
 # Costs, in entries read by a loop over the rows. They choose between methods, so they need only be roughly right.
 USUAL_STEPS, USUAL_PASSES, ITERATIVE_PASSES = 40, 20, 1000
+MOST_FORMING = 1e9  # about a second, during which Ctrl-C is not heard
 BLAS_COST = 0.05  # of a multiplication
 
 
@@ -79,14 +80,16 @@ class Wide:
     def step(self, gradient: Array) -> tuple[Array, Array]:
         chosen, damping = np.flatnonzero(self.slopes != 0), _damping(self.problem, self.slopes)
         free, slopes = self.problem.take(chosen), self.slopes[chosen]
-        ridges, can_factor = self.problem.ridges + damping, 0 < len(chosen) <= LARGEST_FACTORED
+        ridges, forming = self.problem.ridges + damping, len(chosen) ** 2 * _product_cost(free.rows)
+        can_factor = 0 < len(chosen) <= LARGEST_FACTORED and forming <= MOST_FORMING
 
         def times(vector: Array) -> Array:
             return ridges * vector + free.combination(slopes * free.dot(vector))
 
         step, remainder, direction = np.zeros(len(gradient)), gradient.copy(), -gradient
         first = size = remainder @ remainder
-        for _ in range(MOST_CG_STEPS if not can_factor else 0 if self.exact else 2 + len(chosen) // 4):
+        steps_like_factoring = 0 if self.exact else 2 + len(chosen) // 4  # having lost once, they would again
+        for _ in range(steps_like_factoring if can_factor else MOST_CG_STEPS):
             if size <= CG_REDUCTION * first or free.out_of_time:
                 break
             image = times(direction)
@@ -126,9 +129,14 @@ def expected_passes(rows: Rows) -> float:
     """Roughly what Newton's method costs from start to end, in passes over the rows."""
     if rows.width > LARGEST_FACTORED:
         return ITERATIVE_PASSES
-    forming = rows.length * (1 if is_sparse(rows.X) else 4 * BLAS_COST)
+    forming = _product_cost(rows) * (1 if is_sparse(rows.X) else 4)
     factoring = USUAL_STEPS * (BLAS_COST * rows.width**3 / 3) / rows.work
     return min(USUAL_PASSES + forming + factoring, ITERATIVE_PASSES)
+
+
+def _product_cost(rows: Rows) -> float:
+    """Of one product of two rows, among many."""
+    return rows.length * (1 if is_sparse(rows.X) else BLAS_COST)
 
 
 def _damping(problem: LinearProblem, slopes: Array) -> Array:
