@@ -22,6 +22,7 @@ NUMPY_VALUES = 2**17  # in one block
 ROWS_AT_ONCE = 2**16
 ROWS_PER_TASK = 4096
 CELLS_AT_ONCE = 2**22
+CAUTION = 4  # in training, errors that all rows share cancel; here they do not, and close calls are cheap
 SMALL_WEIGHTS = 2**23  # this many are quick to form and faster to use, however few the support vectors
 
 
@@ -99,10 +100,16 @@ class Expansion:
         return self.kernel.against(self.vectors)
 
     @cached_property
+    def _order(self) -> Array:
+        """Each run shuffled. Class by class, the running sums would grow large and lose digits before they cancel."""
+        random = np.random.default_rng(0)
+        return np.concatenate([run.start + random.permutation(run.stop - run.start) for run in self.runs])
+
+    @cached_property
     def _points(self) -> Any:
         from rhulsv.kernels.points import prepare
 
-        return prepare(self.kernel, self.vectors)
+        return prepare(self.kernel, self.vectors[self._order])
 
     def _compiled(self, X: Matrix, dtype: type, resources: Resources) -> tuple[Array, Array]:
         """Each thread lays out its own rows, which with few support vectors is half the work."""
@@ -120,11 +127,13 @@ class Expansion:
             dtype = np.float64
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
         packed, columns = source.pack(np.arange(X.shape[0]), dtype), np.arange(self.vectors.shape[0])
-        no_slots = np.full(len(columns), -1)
+        no_slots, coefficients = np.full(len(columns), -1), self.coefficients[self._order]
         no_store: Array = np.empty((0, 0), dtype)
         for run, total in zip(self.runs, sums, strict=True):
-            source.sweep(packed, columns[run], self.coefficients[run], total, no_slots, no_store, resources)
-        return sums, np.array([source.accuracy(dtype).of_sum(self.coefficients[run], dtype) for run in self.runs])
+            source.sweep(packed, columns[run], coefficients[run], total, no_slots, no_store, resources)
+        accuracy = source.accuracy(dtype)
+        errors = CAUTION * np.array([accuracy.of_sum(coefficients[run], dtype) for run in self.runs])
+        return sums, errors + accuracy.drift * np.maximum(sums.max(axis=2), -sums.min(axis=2))
 
 
 def _cut(X: Matrix, count: int) -> Iterator[Matrix]:

@@ -130,8 +130,9 @@ class Iterate:
         moved = np.flatnonzero(coefficients != 0)  # only these cost kernel values
         change = qp.beside_kernel(step)
         if len(moved):
-            change = change + qp.by_variable(self.gram.expand(moved, coefficients[moved]))
-            self.rounding += self.gram.accuracy.of_sum(coefficients[moved], self.gram.dtype)
+            sums, accuracy = qp.by_variable(self.gram.expand(moved, coefficients[moved])), self.gram.accuracy
+            change = change + sums
+            self.rounding += accuracy.of_sum(coefficients[moved], self.gram.dtype) + accuracy.drift * np.abs(sums)
         gain = float(step @ (self.residual - change / 2))
         self.x[subset] = values
         self.residual -= change

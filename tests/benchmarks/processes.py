@@ -56,11 +56,10 @@ def beside_libsvm(folder):
     measure(sv, enough=1e-9)
     print_head("ijcnn1, train and test", "seconds", "peak MB")
     print_row("sv", *measure(sv, enough=5))
-    if shutil.which("svm-train"):
-        train = ["svm-train", "-c", "16", "-g", "4", "-m", "4000", sv[1], folder / "model"]
-        print_row(
-            "svm-train and svm-predict", *measure(train, ["svm-predict", sv[2], folder / "model", folder / "out"])
-        )
+    predict = ["svm-predict", sv[2], folder / "model", folder / "out"]
+    for cache in ("100", "4000") if shutil.which("svm-train") else ():
+        train = ["svm-train", "-c", "16", "-g", "4", "-m", cache, sv[1], folder / "model"]
+        print_row(f"svm-train -m {cache}, and svm-predict", *measure(train, predict))
 
 
 def main(names):
