@@ -7,6 +7,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data.folds import USUAL_FOLDS, k_fold
+from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.jobs import Jobs
 from rhulsv.machines.calibration import calibrated
@@ -89,10 +90,9 @@ class Trainer:
         solution, rounding = _solve(formulation, part, engine, p, start, report, effort)
         if keep:
             self.kept[number] = engine
-        wanted = (again or p.probability) and solution.status != Status.INSEPARABLE
-        return formulation.read(solution), Start.after(
-            part.rows, formulation.qp, solution, rounding
-        ) if wanted else None
+        if (again or p.probability) and solution.status != Status.INSEPARABLE:
+            return formulation.read(solution), Start.after(part.rows, formulation.qp, solution, rounding)
+        return formulation.read(solution), None
 
     def _report(self, number: int, fraction: float) -> None:
         if self.done is not None:
@@ -102,6 +102,12 @@ class Trainer:
     def jobs(self, parameters: Parameters) -> Jobs["Trainer"]:
         """Jobs whose state is this trainer, or on a cluster one of the same examples with no starts."""
         return Jobs(self.engine.resources, _built, (self.examples, parameters), self)
+
+    def scores(self, machine: Machine, rows: Array) -> Array:
+        """`Machine.quick_scores` of some examples, for a machine that this trainer has fitted."""
+        if len(self.parts) > 1 or machine.weights is not None or not len(machine.support):
+            return replace(machine, scaling=Scaling()).quick_scores(self.examples.X[rows])
+        return machine.biases + self.engine.sums(rows, machine.support, machine.coefficients[:, 0])[:, None]
 
     def without(self, held: Array, share: float = 1) -> "Trainer":
         """A trainer of the rows outside a mask, which shares this one's kernel values and starts where it is."""

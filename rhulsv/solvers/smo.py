@@ -94,7 +94,7 @@ def _optimise(
     # Those of variables that cannot rise, or cannot fall, are pushed far away by these two arrays.
     residual, diagonal = np.empty(size, real), np.empty(size, real)
     no_rise, no_fall = np.empty((count, size), real), np.empty((count, size), real)
-    level, free = np.zeros(count), np.zeros(count)
+    level, free, top = np.zeros(count), np.zeros(count), np.full(count, -np.float64(FAR))
     largest = real(0)
     for k in range(size):
         diagonal[k] = H[k, k]
@@ -102,11 +102,15 @@ def _optimise(
         if lower[k] < x[k] < upper[k]:
             level[groups[k]] += start[k]
             free[groups[k]] += 1
+        if x[k] < upper[k]:
+            top[groups[k]] = max(top[groups[k]], start[k])
         for group in range(count):
             no_rise[group, k] = 0 if groups[k] == group and x[k] < upper[k] else FAR
             no_fall[group, k] = 0 if groups[k] == group and x[k] > lower[k] else FAR
+    for group in range(count):  # with no free variable, the highest that can rise is near the level
+        level[group] = level[group] / free[group] if free[group] else top[group] * (top[group] > -FAR)
     for k in range(size):
-        residual[k] = start[k] - level[groups[k]] / max(free[groups[k]], 1)
+        residual[k] = start[k] - level[groups[k]]
     largest = largest if largest > 0 else real(1)
     least_curvature, zero, unit = real(LEAST_CURVATURE * largest), real(0), real(1 / tolerance)
 

@@ -24,7 +24,7 @@ from rhulsv.tuning.walks import Walk
 # Places are in doublings; see `scales`.
 COARSE, FINE = 2, 1
 FIRST_WIDTHS = (-6, -4, -2, 0, 2, 4)
-FURTHEST_WIDTH = 16
+PLAINEST_WIDTH, FURTHEST_WIDTH = -3.5, 16
 LOWEST_C, FIRST_C, HIGHEST_C = -10, -2, 16
 SURELY_FITS = 2  # a score may be flat below this C only because the machine cannot yet follow the data
 
@@ -63,8 +63,6 @@ class Line(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """The best sorts first."""
-
     priced_loss: float
     C: float
     width: float
@@ -139,7 +137,12 @@ def _best(jobs: Jobs[_Search], stages: list[Stage], names: list[str], quiet: boo
 
 
 def _rank(trial: Trial) -> tuple[float, float, float]:
-    return trial[:3]
+    return trial.priced_loss, trial.C, _oddness(trial.width)
+
+
+def _oddness(width: float) -> float:
+    """A wider kernel is simpler, up to the point where it is all but linear and only the numbers grow strange."""
+    return abs(width - PLAINEST_WIDTH)
 
 
 def _explore(jobs: Jobs[_Search], lines: list[Line], has_width: bool) -> list[Trial]:
@@ -176,7 +179,11 @@ def _climb(search: _Search, line: Line) -> list[Trial]:
         held = walk.step(p, EFFORT if has_C else EFFORT**2, again=has_C)
         if resources.seconds_left <= 0 or held.status == Status.INSEPARABLE:
             break
-        loss = judge.loss(judge.score(held)) * (1 + PRICE_OF_C) ** (place * has_C) * (1 + PRICE_OF_WIDTH) ** line.width
+        loss = (
+            judge.loss(judge.score(held))
+            * (1 + PRICE_OF_C) ** (place * has_C)
+            * (1 + PRICE_OF_WIDTH) ** _oddness(line.width)
+        )
         idle = idle + 1 if trials and loss >= min(trials, key=_rank).priced_loss else 0
         trials.append(Trial(loss, place if has_C else LOWEST_C, line.width, p, walk.support_vectors))
         is_past = place >= line.at_least_to and idle >= line.patience

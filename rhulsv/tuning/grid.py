@@ -16,6 +16,7 @@ from rhulsv.parameters.schema import SETTINGS, Parameters
 from rhulsv.resources import Resources, serial_blas
 from rhulsv.solvers.certificate import Status
 from rhulsv.tuning.adaptive import choose
+from rhulsv.tuning.forking import run_jobs
 from rhulsv.tuning.held_out import Judge, with_scoring
 from rhulsv.tuning.scales import to_tune
 from rhulsv.tuning.training import Request
@@ -93,6 +94,8 @@ def search(request: Request, scheme: Scheme, axes: dict[str, list[Any]] | None =
         along = "C" if "C" in axes else "nu"
         lines[repr([value for name, value in points[number].items() if name != along])].append(number)
     numbers = list(reversed(lines.values()))  # the slowest first, so that no thread is left with one at the end
+    if len(numbers) == 1 and Jobs(resources, _built, None).is_remote(len(points)):
+        numbers = [[number] for number in numbers[0]]  # or a cluster would have nothing to share out
     finished = count(1)
 
     def done(position: int, found: list[Point]) -> None:
@@ -101,10 +104,8 @@ def search(request: Request, scheme: Scheme, axes: dict[str, list[Any]] | None =
 
     resources.progress("Searching the grid", 0)
     with serial_blas():
-        jobs = Jobs(
-            resources, _built, (request.given, request.parameters, folds, skips), _Search(request, folds, skips)
-        )
-        jobs.map(_score_line, [[points[number] for number in own] for own in numbers], done)
+        data = request.given, request.parameters, folds, skips
+        run_jobs(request, _built, data, _score_line, [[points[number] for number in own] for own in numbers], done)
     return Grid(
         axes, [scored[k] for k in range(len(points))], Judge.of(request.examples, request.parameters), folds.max() + 1
     )

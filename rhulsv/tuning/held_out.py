@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rhulsv.arrays import Array, Matrix
+from rhulsv.arrays import Array
 from rhulsv.data.folds import k_fold
 from rhulsv.data.labels import REGRESSION_METRICS, label_text
-from rhulsv.data.scaling import Scaling
 from rhulsv.machines import voting
 from rhulsv.machines.examples import Examples
 from rhulsv.machines.machine import Machine
+from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.certificate import Status
 from rhulsv.tuning.metrics import LOWER_IS_BETTER, Confusion, Residuals, auc, choose_metric, positive_class
@@ -35,9 +35,9 @@ class HeldOut:
     """Rows with the same number here were predicted by one machine."""
 
     @classmethod
-    def of(cls, machine: Machine, examples: Examples, rows: Array, with_decisions: bool) -> "HeldOut":
+    def of(cls, trainer: Trainer, machine: Machine, rows: Array, with_decisions: bool) -> "HeldOut":
         batches = np.array_split(rows, 1 + len(rows) * len(machine.biases) // CELLS_AT_ONCE)
-        parts = [cls.from_scores(machine, own, scores_of(machine, examples.X[own]), with_decisions) for own in batches]
+        parts = [cls.from_scores(machine, own, trainer.scores(machine, own), with_decisions) for own in batches]
         return replace(cls.joined(parts), folds=None)
 
     @classmethod
@@ -66,11 +66,6 @@ class HeldOut:
     def take(self, mask: Array) -> "HeldOut":
         decisions, folds = (None if part is None else part[mask] for part in (self.decisions, self.folds))
         return HeldOut(self.rows[mask], self.predicted[mask], decisions, self.status, folds)
-
-
-def scores_of(machine: Machine, X: Matrix) -> Array:
-    """Of rows that are scaled already."""
-    return replace(machine, scaling=Scaling()).quick_scores(X)
 
 
 def with_scoring(parameters: Parameters, examples: Examples) -> Parameters:

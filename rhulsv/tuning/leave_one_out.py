@@ -13,7 +13,7 @@ from rhulsv.machines.starts import Start
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.certificate import Status
-from rhulsv.tuning.held_out import HeldOut, scores_of
+from rhulsv.tuning.held_out import HeldOut
 
 ROWS_A_JOB = 16
 
@@ -21,7 +21,7 @@ ROWS_A_JOB = 16
 def leave_one_out(trainer: Trainer, machine: Machine, with_decisions: bool) -> tuple[HeldOut, int]:
     """From a trainer that has just fitted this machine. Also returns for how many rows anything was solved again."""
     examples, p, resources = trainer.examples, machine.parameters, trainer.engine.resources
-    scores = scores_of(machine, examples.X)
+    scores = trainer.scores(machine, np.arange(len(examples.y)))
     only_signs = examples.classes is not None and len(trainer.parts) == 1 and not with_decisions
     items, numbers = [], []
     for number, (part, start) in enumerate(zip(trainer.parts, trainer.starts, strict=True)):

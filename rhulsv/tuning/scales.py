@@ -49,7 +49,7 @@ def probe(examples: Examples, p: Parameters) -> Array:
     rows = examples.by_content[:: 1 + len(examples.by_content) // PROBED_ROWS]
     X = examples.X[rows]
     with np.errstate(all="ignore"):
-        return dense(X[:, rows]) if p.kernel == "precomputed" else Kernel.of(p).values(X, X)
+        return dense(X[:, rows]).astype(float) if p.kernel == "precomputed" else Kernel.of(p).values(X, X)
 
 
 def unit_of_C(examples: Examples, p: Parameters) -> float:

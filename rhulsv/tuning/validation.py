@@ -12,13 +12,13 @@ from rhulsv.arrays import Array
 from rhulsv.data.folds import USUAL_FOLDS, holdout, k_fold
 from rhulsv.data.labels import REGRESSION_METRICS
 from rhulsv.errors import InputError
-from rhulsv.jobs import Jobs
 from rhulsv.machines.examples import Examples, settled
 from rhulsv.machines.trainer import Trainer, check_separable
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources, serial_blas
 from rhulsv.solvers.certificate import Status
 from rhulsv.tuning.adaptive import choose
+from rhulsv.tuning.forking import run_jobs
 from rhulsv.tuning.held_out import INSIDE, HeldOut, Judge, with_scoring
 from rhulsv.tuning.leave_one_out import leave_one_out
 from rhulsv.tuning.scales import to_tune
@@ -111,13 +111,13 @@ def cross_validate(request: Request, scheme: Scheme) -> Validation:
     resources.progress("Cross-validating", 0)
     with serial_blas():
         if names:
-            results = Jobs(resources, _built, (examples, p, folds)).map(_tuned_fold, numbers, done)
+            results = run_jobs(request, _built, (examples, p, folds), _tuned_fold, numbers, done)
             return Validation(
                 judge, HeldOut.joined([held for held, _ in results]), len(numbers), p, [own for _, own in results]
             )
         trainer = Trainer.of(examples, p, resources)
-        trainer.engine.fill()
         if len(numbers) > FOLDS_WORTH_A_FIT:
+            trainer.engine.fill()
             machine = trainer.fit(p, again=True)
             check_separable(machine)
             trainer.kept.clear()
@@ -133,7 +133,7 @@ def _fold(trainer: Trainer, number: int, p: Parameters, folds: Array) -> HeldOut
     held = folds == number
     machine = trainer.without(held, 1 / trainer.engine.resources.threads).fit(p, again=False)
     check_separable(machine)
-    return HeldOut.of(machine, trainer.examples, np.flatnonzero(held), with_decisions=True)
+    return HeldOut.of(trainer, machine, np.flatnonzero(held), with_decisions=True)
 
 
 def _built(resources: Resources, data: tuple[Examples, Parameters, Array]) -> tuple[Request, Array]:
@@ -146,6 +146,7 @@ def _tuned_fold(state: tuple[Request, Array], number: int) -> tuple[HeldOut, dic
     held = folds == number
     examples = replace(request.examples, weights=np.where(held, 0, request.examples.weights))
     choice, resources = choose(examples, request.parameters, request.resources, quiet=True), request.resources
-    machine = Trainer.of(examples, choice.parameters, resources, 1 / resources.threads).fit(choice.parameters, False)
+    trainer = Trainer.of(examples, choice.parameters, resources, 1 / resources.threads)
+    machine = trainer.fit(choice.parameters, again=False)
     check_separable(machine)
-    return HeldOut.of(machine, request.examples, np.flatnonzero(held), with_decisions=True), choice.values
+    return HeldOut.of(trainer, machine, np.flatnonzero(held), with_decisions=True), choice.values

@@ -47,7 +47,7 @@ class Walk:
             machine = self._trainers[number].fit(parameters, again, effort)
             if number == 0:
                 self.support_vectors = len(machine.support)
-            return HeldOut.of(machine, self.examples, self.splits[number].scored, self.with_decisions)
+            return HeldOut.of(self._trainers[number], machine, self.splits[number].scored, self.with_decisions)
 
         return HeldOut.joined(self.resources.map(validate, range(len(self.splits))))
 
@@ -59,6 +59,7 @@ class Walk:
 
     def _begin(self, parameters: Parameters, again: bool) -> list[Trainer]:
         whole = Trainer.of(self.examples, parameters, self.resources, self.share)
-        whole.engine.fill()
+        if sum(np.mean(~split.unused) ** 2 for split in self.splits) > 1:  # the folds cover the kernel matrix
+            whole.engine.fill()
         sharers = len(self.splits) if again and parameters.chunking == "auto" else self.resources.threads
         return [whole.without(split.unused, 1 / min(sharers, len(self.splits))) for split in self.splits]

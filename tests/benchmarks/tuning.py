@@ -1,6 +1,6 @@
 """The grid beside GridSearchCV, solving again after a change, and the default search.
 
-Cases: grid-svmguide1, grid-cod-rna, add, and the name of any data set in DEFAULTS.
+Cases: grid-svmguide1, grid-ijcnn1, add, and the name of any data set in DEFAULTS.
 """
 
 import time
@@ -30,7 +30,7 @@ def sample(name, rows):
     return X[chosen], y[chosen]
 
 
-GRIDS = {"grid-svmguide1": lambda: scaled("svmguide1"), "grid-cod-rna": lambda: sample("cod-rna", 10_000)}
+GRIDS = {"grid-svmguide1": lambda: scaled("svmguide1"), "grid-ijcnn1": lambda: sample("ijcnn1", 10_000)}
 
 
 def request(X, y, **settings):

@@ -62,6 +62,7 @@ def test_class_pairs_and_their_folds(client, jobs_run, killed):
         "cv all.dat --folds 2",
         "tune all.dat --grid C=0.1,1,10 --grid gamma=0.1,1,5",
         "tune all.dat",
+        "tune all.dat --set kernel=linear",
     ],
 )
 def test_folds_and_grid_points(client, jobs_run, rhulsv, command):
