@@ -1,6 +1,7 @@
 """What `rhulsv tune` does once its command line is understood."""
 
 import os
+import shlex
 import sys
 import time
 from argparse import Namespace
@@ -45,7 +46,9 @@ def search_and_report(options: Namespace, parameters: Parameters, axes: dict[str
         score = f"{report.in_sentence(grid.judge.metric)} {report.figure(grid.judge.metric, best.score)}"
         show(["", f"Best: {report.settings(best.values)}, with {score}.", *notes, FLATTERS])
     if options.out and not options.quiet:
-        note(f"Saved the best parameters as {options.out}.")
+        note(
+            f"Saved the best parameters as {options.out}. To train with them: sv TRAIN TEST {shlex.quote(options.out)}"
+        )
     return NOT_OPTIMAL if out_of_time or best.status != Status.OPTIMAL else DONE
 
 

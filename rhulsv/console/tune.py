@@ -14,6 +14,7 @@ from rhulsv.parameters.files import from_typed
 DESCRIPTION = """Cross-validate every point of a grid, and write the best as a parameter file.
 
 With no --grid it is LIBSVM's: C from 2^-5 to 2^15 and gamma from 2^-15 to 2^3.
+For regression, C is multiplied by about the targets' standard deviation.
 sv tunes by itself, and faster; this program is for seeing the whole picture."""
 EXAMPLES = """\
   rhulsv tune train.csv --out best.par --plot grid.png

@@ -115,4 +115,4 @@ def _with_sum_changed(x: Array, change: float, lower: Array, upper: Array, eager
         order = np.argsort(-sign * eagerness, kind="stable")
         others = (room - steps)[order]
         steps[order] += np.clip(abs(change) - steps.sum() - (others.cumsum() - others), 0, others)
-    return np.where(steps >= sign * (ends - x), ends, x + sign * steps)
+    return np.where(steps >= (1 - SAME) * sign * (ends - x), ends, x + sign * steps * (steps > SAME * abs(change)))

@@ -20,6 +20,7 @@ FIRST_STEPS_PER_VARIABLE, FIRST_STEPS = 2, 1000  # most blocks need no more
 STEP_COST, STEP_OVERHEAD = 0.4, 150  # nanoseconds for each variable, and as if there were this many more
 MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which the caller can look at the clock
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
+ALL_BUT_ROUNDING = 1 - 1e-13  # a crumb left short of a bound would count as free, and pin the bias to one end
 FAR = np.float32(1e30)
 
 compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
@@ -146,8 +147,8 @@ def _optimise(
         curvature = max(own + diagonal[j] - row_i[j] - row_i[j], least_curvature)
         room_i, room_j = upper[i] - x[i], x[j] - lower[j]
         change = min(np.float64(highest - residual[j]) / curvature, room_i, room_j)
-        x[i] = upper[i] if change == room_i else x[i] + change
-        x[j] = lower[j] if change == room_j else x[j] - change
+        x[i] = upper[i] if change >= ALL_BUT_ROUNDING * room_i else x[i] + change
+        x[j] = lower[j] if change >= ALL_BUT_ROUNDING * room_j else x[j] - change
         no_rise[group, i], no_fall[group, i] = FAR if x[i] >= upper[i] else 0, 0
         no_rise[group, j], no_fall[group, j] = 0, FAR if x[j] <= lower[j] else 0
         length = real(change)

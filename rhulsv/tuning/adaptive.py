@@ -24,7 +24,7 @@ from rhulsv.tuning.walks import Walk
 # Places are in doublings; see `scales`.
 COARSE, FINE = 2, 1
 FIRST_WIDTHS = (-6, -4, -2, 0, 2, 4)
-PLAINEST_WIDTH, FURTHEST_WIDTH = -3.5, 16
+WIDEST, PLAINEST_WIDTH, NARROWEST = -8, -2.5, 16
 LOWEST_C, FIRST_C, HIGHEST_C = -10, -2, 16
 SURELY_FITS = 2  # a score may be flat below this C only because the machine cannot yet follow the data
 
@@ -124,7 +124,7 @@ def _best(jobs: Jobs[_Search], stages: list[Stage], names: list[str], quiet: boo
             break
         else:
             around = (best.width - step, best.width, best.width + step)
-            lines = [Line(stage, width, best.C - step, step, 1, best.C + step) for width in around]
+            lines = [_near(best, stage, width, step) for width in around if width >= WIDEST]
         if not quiet:
             jobs.resources.progress("Tuning", turn / len(rounds))
         trials = _explore(jobs, lines if has_width else [lines[0]._replace(width=0)], has_width)
@@ -145,10 +145,16 @@ def _oddness(width: float) -> float:
     return abs(width - PLAINEST_WIDTH)
 
 
+def _near(best: Trial, stage: int, width: float, step: float) -> Line:
+    """Good settings lie along a ridge, on which a narrower kernel goes with a lower C."""
+    centre = best.C - (width - best.width)
+    return Line(stage, width, min(centre, best.C) - step, step, 1, centre + step)
+
+
 def _explore(jobs: Jobs[_Search], lines: list[Line], has_width: bool) -> list[Trial]:
     """The trials of these lines, and of further ones for as long as the best lies at an edge and is no mere tie."""
     trials: list[Trial] = []
-    template, step = lines[0], lines[0].step
+    stage, step = lines[0].stage, lines[0].step
     while lines:
         before = min(trials, key=_rank, default=None)
         trials += [trial for found in jobs.map(_climb, lines) for trial in found]
@@ -156,14 +162,11 @@ def _explore(jobs: Jobs[_Search], lines: list[Line], has_width: bool) -> list[Tr
         if best is None or best is before:
             break
         lines, widths = [], {trial.width for trial in trials}
-        near = template._replace(first_C=best.C - step, patience=1, at_least_to=best.C + step)
         for width in (best.width - step, best.width + step):
-            if has_width and width not in widths and abs(width) <= FURTHEST_WIDTH:
-                lines.append(near._replace(width=width))
+            if has_width and width not in widths and WIDEST <= width <= NARROWEST:
+                lines.append(_near(best, stage, width, step))
         if LOWEST_C < best.C <= min(trial.C for trial in trials if trial.width == best.width):
-            lines.append(
-                near._replace(width=best.width, first_C=best.C - 2 * step, patience=0, at_least_to=best.C - step)
-            )
+            lines.append(Line(stage, best.width, best.C - 2 * step, step, 0, best.C - step))
     return trials
 
 

@@ -57,7 +57,8 @@ def _warm_up(request: Request) -> None:
 
 def _forked(work: Callable[[int], Result], jobs: int, count: int, done: Callable[[int, Result], None]) -> list[Result]:
     context, waiting = multiprocessing.get_context("fork"), iter(range(jobs))
-    processes, running, results = [], {}, {}
+    processes, results = [], {}
+    running: dict[Any, int] = {}
     try:
         for _ in range(count):
             here, there = context.Pipe()

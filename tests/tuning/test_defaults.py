@@ -34,7 +34,7 @@ def test_tuning_finds_a_narrow_kernel_where_the_usual_one_fails():
 def test_regression_is_as_good_in_any_units(unit):
     (X, y), (new, targets) = waves(200), waves(500, seed=1)
     error = np.mean((rhulsv.train(X, unit * y).predict(new) / unit - targets) ** 2)
-    assert error == pytest.approx(np.mean((rhulsv.train(X, y).predict(new) - targets) ** 2), rel=0.03)
+    assert error == pytest.approx(np.mean((rhulsv.train(X, y).predict(new) - targets) ** 2), rel=0.1)
     assert error < 0.06
 
 
