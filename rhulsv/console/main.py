@@ -25,12 +25,14 @@ PROGRAMS = {
     "svm-scale": ("libsvm.svm_scale", "scale with LIBSVM's flags and range files"),
     "evidence": ("evidence", "tune by Bayesian evidence, and rank the attributes"),
 }
+OWN_COMMANDS = ("rhulsv", "sv", "loadsv", "paragen")
 OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's usual rate, collecting is a fifth of loading numba
 
 
 def run(arguments: list[str]) -> int:
     """Run `rhulsv ARGUMENTS` and return the exit status. Whatever a user can put right ends in one message."""
     name = arguments[0] if arguments and arguments[0] in PROGRAMS else "rhulsv"
+    prefix = name if name in OWN_COMMANDS else f"rhulsv {name}"
     try:
         if name in PROGRAMS:
             status = import_module(f"rhulsv.console.{PROGRAMS[name][0]}").main(arguments[1:])
@@ -43,7 +45,7 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:
         return DONE
     except KeyboardInterrupt:
-        note(f"{name}: interrupted.")
+        note(f"{prefix}: interrupted.")
         return INTERRUPTED
     except InputError as error:
         complaint = str(error)
@@ -51,7 +53,7 @@ def run(arguments: list[str]) -> int:
         complaint = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
     except MemoryError:
         complaint = "Out of memory. Use fewer rows, chunking = auto or a lower memory_mb."
-    note(f"{name}: {complaint}")
+    note(f"{prefix}: {complaint}")
     return BAD_INPUT
 
 

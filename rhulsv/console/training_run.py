@@ -21,6 +21,7 @@ from rhulsv.console.terminal import DONE, NOT_OPTIMAL, note, show, show_json
 from rhulsv.data.dataset import Dataset
 from rhulsv.errors import InputError
 from rhulsv.machines.machine import Machine, load
+from rhulsv.parameters import rules
 from rhulsv.parameters.schema import MACHINES, Parameters
 from rhulsv.resources import Progress
 from rhulsv.solvers.certificate import Status
@@ -77,6 +78,7 @@ def train_and_report(options: Namespace, parameters: Parameters) -> int:
 
 def _job(options: Namespace, parameters: Parameters) -> Job:
     """Both files are read before training, so that a fault in either wastes none."""
+    rules.check(parameters)  # before the data, which are not to blame
     training, parameters = read_training(options.train, options, parameters)
     is_other = options.test is not None and not same_file(options.test, options.train)
     test = training if options.test or options.predictions else None
@@ -101,7 +103,11 @@ def _work(job: Job, start: Machine | None, options: Namespace, progress: Progres
     if options.save:
         machine.save(options.save)
     on_training, on_test, answers = _scored(machine, job, options, progress)
-    notes = [*machine.notes, *advice(machine, request.examples, answers, choice.tuned)]
+    notes = [
+        *machine.notes,
+        *advice(machine, request.examples, answers, choice.tuned),
+        *_prediction_hints(job, on_test, options),
+    ]
     validation = None
     if options.test is None:
         try:
@@ -109,6 +115,15 @@ def _work(job: Job, start: Machine | None, options: Namespace, progress: Progres
         except InputError as error:  # what holds for all rows need not for a fold, and the machine is still good
             notes.append(f"There is no cross-validated score. In one fold: {error}")
     return Outcome(machine, choice, seconds, on_training, on_test, validation, notes)
+
+
+def _prediction_hints(job: Job, on_test: Tally, options: Namespace) -> list[str]:
+    """Where the user has probably not got the predictions that they wanted."""
+    if options.predictions and job.test is None:
+        return [f"TEST has no rows, so {options.predictions} has none. Give TRAIN as TEST to predict its rows."]
+    if job.has_test and not on_test.labelled and not options.predictions:
+        return [f"{options.test} has no labels to score. --predictions FILE writes the predictions for its rows."]
+    return []
 
 
 def _scored(machine: Machine, job: Job, options: Namespace, progress: Progress | None) -> tuple[Tally, Tally, Array]:

@@ -250,3 +250,10 @@ def test_a_machine_that_keeps_only_weights_says_so(rhulsv, blobs):
     assert rhulsv("sv shards /dev/null --set kernel=linear --set C=1 --save model.sv").status == 0
     report = rhulsv("loadsv model.sv").out
     assert "keeps its weights, and no support vectors" in report and "SVs" not in report
+
+
+def test_predictions_that_go_nowhere_are_pointed_out(rhulsv, blobs):
+    write_rows("new.txt", blobs()[2])
+    assert "--predictions FILE" in rhulsv(f"sv train.dat new.txt {FIXED}").err
+    assert "--predictions FILE" not in rhulsv(f"sv train.dat new.txt {FIXED} --predictions out.csv").err
+    assert "out.csv has none" in rhulsv(f"sv train.dat /dev/null {FIXED} --predictions out.csv").err
