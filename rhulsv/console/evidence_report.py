@@ -1,6 +1,7 @@
 """What rhulsv evidence says: its plan, its report, and the same as JSON."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from rhulsv.console import description
@@ -13,6 +14,7 @@ from rhulsv.tuning.evidence.run import Run
 from rhulsv.tuning.evidence.settings import ASCENTS, METHODS
 
 ABOUT_RELEVANCE = "Attributes by relevance (standard deviation / length scale; the share is of its square):"
+ABOUT_REPEATS = "An attribute that repeats a higher one adds little to it, but may do well in its place."
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,14 @@ def _ranking(outcome: Outcome, lists: Lists) -> list[str]:
     found, names = outcome.found, outcome.names
     scales, relevance = found.step.hyperparameters["length_scales"], found.relevance
     shares = relevance**2 / (relevance @ relevance or 1)
-    rows = (
-        (names[each], rank, f"{scales[each]:#.3g}".rstrip("."), f"{relevance[each]:.3f}", f"{shares[each]:.1%}")
-        for rank, each in enumerate(found.ranking, 1)
-    )
-    return lists.table(["Attribute", "Rank", "Length scale", "Relevance", "Share"], rows, len(names))
+    header = ["Attribute", "Rank", "Length scale", "Relevance", "Share"] + ["Repeats"] * bool(found.repeats)
+
+    def row(rank: int, each: int) -> list[object]:
+        figures = f"{scales[each]:#.3g}".rstrip("."), f"{relevance[each]:.3f}", f"{shares[each]:.1%}"
+        return [names[each], rank, *figures, names[found.repeats[each]] if each in found.repeats else ""][: len(header)]
+
+    table = lists.table(header, starmap(row, enumerate(found.ranking, 1)), len(names))
+    return [*map(str.rstrip, table), *[ABOUT_REPEATS] * bool(found.repeats)]
 
 
 def _ascent(found: Evidence) -> list[str]:
@@ -88,6 +93,7 @@ def to_json(outcome: Outcome) -> dict[str, Any]:
         **found.step.hyperparameters,
         "relevance": found.relevance,
         "ranking": [names[each] for each in found.ranking],
+        "repeats": {names[each]: names[leader] for each, leader in found.repeats.items()},
         "method": found.settings.method,
         "steps": found.steps[-1].number,
         "kept_step": found.step.number,

@@ -7,23 +7,22 @@ from dataclasses import replace
 
 from rhulsv.console.evidence_files import Journal, journal
 from rhulsv.console.evidence_report import Outcome, plan, report, to_json
-from rhulsv.console.inputs import read_like, read_training, what_was_read
+from rhulsv.console.inputs import about, read_like, read_training, what_was_read
 from rhulsv.console.outputs import same_file
 from rhulsv.console.predictions import predictions_file
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.scoring import Tally, predict
 from rhulsv.console.tables import Lists
 from rhulsv.console.terminal import DONE, NOT_OPTIMAL, note, show, show_json
+from rhulsv.console.training_run import NO_TEST
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import class_codes
-from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.certificate import Status
 from rhulsv.tuning.evidence.result import Evidence
 from rhulsv.tuning.evidence.run import Run
 from rhulsv.tuning.evidence.settings import Settings
 
-NO_TEST = "The test file is the training file, so its score is no test: new rows will do worse."
 SPLIT = "sv gives this very machine from the training rows alone; on the whole file it trains with the same settings."
 
 
@@ -56,26 +55,23 @@ def tune_and_report(options: Namespace, settings: Settings, parameters: Paramete
         show_json(to_json(outcome))
     else:
         show([*opening, "", *report(outcome, Lists.for_output(options.full))])
-    for each in [] if options.quiet else [*later, *saved]:
-        note(each)
+    if not options.quiet:
+        note(*later, *saved)
     return DONE if found.machine.status == Status.OPTIMAL else NOT_OPTIMAL
 
 
 def _arrange(data: Dataset, test: Dataset | None, settings: Settings, parameters: Parameters) -> Run:
     scored = None if test is None or test.y is None else (test.X[test.labelled], test.y[test.labelled])
-    try:
+    with about(data.path):
         return Run(data.X, data.y, data.weights, data.groups, scored, settings, parameters)
-    except InputError as error:
-        error.path = data.path
-        raise
 
 
 def _announce(lines: list[str], opening: list[str], log: Journal | None, quiet: bool) -> None:
     if log:
         log.say([*opening, *lines])
         lines = [*lines, "The log is {}, and the table of steps {}.".format(*log.paths)]
-    for each in [] if quiet else lines:
-        note(each)
+    if not quiet:
+        note(*lines)
 
 
 def _tally(found: Evidence, data: Dataset | None) -> Tally:

@@ -28,8 +28,9 @@ def test_sv_trains_the_very_same_machine_from_the_parameter_file(rhulsv, flags):
 
 def test_the_report_ranks_the_columns_by_name(rhulsv):
     outcome = rhulsv("evidence", PLANTS, "--test", NEW_PLANTS)
-    ranked = outcome.out.split("Share\n")[1].splitlines()
+    ranked = outcome.out.split("Repeats\n")[1].splitlines()
     assert [line.split()[:2] for line in ranked[:2]] == [["water_ml", "1"], ["temperature_c", "2"]]
+    assert [line.split()[::5] for line in ranked[4:6]] == [["light=shade"], ["light=sun", "light=shade"]]
     assert "Tuning on 220 rows by expectation propagation" in outcome.err
     assert outcome.out.splitlines()[-1].startswith("On the test set: accuracy")
 
@@ -85,6 +86,12 @@ def test_a_files_sampler_split_and_start_are_obeyed_and_flags_override_them(rhul
     assert [result[part]["samples"] for part in ("train", "validation", "test")] == [40, 10, 70]
     assert [column[0] for column in table().values()][1:7] == [3, 0.5, -2, 0.25, 0.75, 0.75]
     assert rhulsv("evidence train.dat params --json --method ep").json["method"] == "ep"
+
+
+def test_a_test_file_in_the_place_of_the_parameter_file_is_pointed_to_its_flag(rhulsv):
+    outcome = rhulsv("evidence", PLANTS, NEW_PLANTS)
+    assert outcome.status == 2
+    assert "--test" in outcome.err
 
 
 def test_predictions_carry_posterior_probabilities(rhulsv):

@@ -38,6 +38,15 @@ def test_a_constant_attribute_has_no_relevance():
     assert (found.ranking[-1], found.relevance[0]) == (0, 0)
 
 
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_an_attribute_that_repeats_a_leader_is_told_from_noise(form):
+    X, y = rings()
+    blurred = 1e9 - X[:, 0] + np.random.default_rng(1).normal(size=len(y)) * 0.7
+    found = evidence(form(np.column_stack([X, blurred, np.full(len(y), 0.1)])), y)
+    assert set(found.ranking[:2]) == {0, 1}
+    assert found.repeats == {6: 0}
+
+
 def test_unscaled_data_get_length_scales_in_their_own_units():
     X, y = rings()
     X = (X - X.mean(axis=0)) / X.std(axis=0)
@@ -72,6 +81,7 @@ def test_wide_sparse_data_stay_sparse():
     found = evidence(csr_array(X), y, steps=8)
     assert found.machine.support_vectors.nnz < 0.02 * X.size
     assert found.ranking[0] == 700
+    assert 700 not in found.repeats.values()
     assert (found.predict_proba(csr_array(X)).argmax(axis=1) == y).all()
 
 

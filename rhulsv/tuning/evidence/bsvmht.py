@@ -22,6 +22,7 @@ DEFAULTS = {
 }
 """What BSVMHT does where a file is silent, if rhulsv would do otherwise."""
 CODES = "BSVMHT's initialisation codes are not read; for a random start give --random-start."
+NOT_DATA = "If this is a file of test rows, give it after --test."
 
 
 class Field(NamedTuple):
@@ -72,7 +73,7 @@ def read(path: FilePath) -> dict[str, Any]:
         try:
             keywords |= _line(position, text)
         except InputError as error:
-            raise InputError(error.message, path, number) from None
+            raise InputError(error.message + f" {NOT_DATA}" * (position == 0), path, number) from None
     if keywords["scaling"] == "none":
         keywords["scale_unit"] = 1.0  # the file's promise that the data are normalised already
     return keywords

@@ -15,10 +15,10 @@ from rhulsv.tuning.evidence.ascent import Ending
 from rhulsv.tuning.evidence.history import Step
 from rhulsv.tuning.evidence.losses import LOSSES
 from rhulsv.tuning.evidence.model import Posterior, blocks
+from rhulsv.tuning.evidence.relevance import ranked
 from rhulsv.tuning.evidence.settings import PLACES, Settings
 from rhulsv.tuning.evidence.split import Split
 
-TIE_DIGITS = 10  # so that rounding does not order equals
 NODES = 64  # Gauss-Hermite
 VALUES_A_ROW = 500  # about; it sizes the batches
 
@@ -33,6 +33,8 @@ class Evidence:
     """How many rows the evidence is of."""
     relevance: Array
     """Each attribute's standard deviation over its length scale."""
+    repeats: dict[int, int]
+    """For each attribute that is closely correlated with a more relevant one, the position of that one."""
     step: Step
     steps: list[Step]
     ending: Ending
@@ -50,7 +52,7 @@ class Evidence:
     @property
     def ranking(self) -> Array:
         """The attributes' positions from 0, the most relevant first."""
-        return np.argsort(-self.relevance.round(TIE_DIGITS), kind="stable")
+        return ranked(self.relevance)
 
     def save(self, path: files.FilePath) -> None:
         """Write `parameters` as a parameter file."""

@@ -10,9 +10,8 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.data.labels import as_labels, class_codes, encode_classes
 from rhulsv.data.limits import MAX_FILLED_CELLS
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights, column_ranges
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights
 from rhulsv.errors import InputError
-from rhulsv.kernels.kernel import centre, moved
 from rhulsv.machines.examples import one_a_row, prepare
 from rhulsv.parameters import rules
 from rhulsv.parameters.files import FilePath
@@ -24,6 +23,7 @@ from rhulsv.tuning.evidence.features import Features
 from rhulsv.tuning.evidence.history import History, Sample, Step
 from rhulsv.tuning.evidence.model import SCALES, Estimate, Model, Posterior, kernel_at, parameters_at
 from rhulsv.tuning.evidence.propagation import LowRankGaussian, Propagation
+from rhulsv.tuning.evidence.relevance import deviations, ranked, repeats
 from rhulsv.tuning.evidence.result import Evidence
 from rhulsv.tuning.evidence.sampling import Sampler
 from rhulsv.tuning.evidence.settings import MOST_EXACT_ROWS, Settings, separate
@@ -88,7 +88,7 @@ class Run:
         self.random = np.random.default_rng(parameters.seed)
         self.costs = self.examples.costs(self.parameters)
         self.model, used = self._model(settings.subsample or len(y))
-        self.deviations = _deviations(self.examples.X[self.split.training], self.examples.weights[self.split.training])
+        self.deviations = deviations(self.examples.X[self.split.training], self.examples.weights[self.split.training])
         self.space = Space.of(settings, parameters, self.deviations, self.random)
         self.samples = self._samples(used, weights, test)
         if self.model.size > MOST_EXACT_ROWS and settings.method != "nystrom":
@@ -134,11 +134,13 @@ class Run:
                 log_evidence = check.log_evidence if check.is_sound else None
         tuned = replace(parameters_at(step.point, p), time_limit=None)
         machine = train(self.X, self.y, self.weights, groups=self.groups, parameters=tuned, progress=progress)
+        relevance = self.deviations / np.exp(step.point[SCALES])
         return Evidence(
             machine=machine,
             log_evidence=log_evidence,
             rows=model.size,
-            relevance=self.deviations / np.exp(step.point[SCALES]),
+            relevance=relevance,
+            repeats=repeats(model.X, model.weights, ranked(relevance)),
             step=step,
             steps=history.steps,
             ending=ending,
@@ -202,10 +204,3 @@ def _scaling(X: Matrix, parameters: Parameters) -> str:
 
 def _signs(labels: Array, classes: Array) -> Array:
     return np.array([-1.0, 1.0, 0.0])[class_codes(labels, classes)]
-
-
-def _deviations(X: Matrix, weights: Array) -> Array:
-    """Of each attribute; exactly 0 for a constant one."""
-    least, greatest = column_ranges(X)
-    X, shares = moved(X, centre(X)), weights / weights.sum()
-    return np.sqrt(np.maximum(shares @ X**2 - (shares @ X) ** 2, 0)) * (least < greatest)

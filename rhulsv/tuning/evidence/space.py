@@ -7,13 +7,14 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.errors import InputError
+from rhulsv.machines.examples import USUAL_C
 from rhulsv.parameters.schema import Parameters
 from rhulsv.tuning.evidence.model import K0, SCALES
 from rhulsv.tuning.evidence.settings import Settings
 
 GROUPS = ("C", "k0", "koff", "length scale")
 """Each has one rate, one largest step and one pair of bounds."""
-USUAL_C, USUAL_LOG_KOFF = 1.0, -3.0
+USUAL_LOG_KOFF = -3.0
 LOG_SCALE_RANGE = (-6.91, 3.92)
 SCALE_HEADROOM = 1.0  # in the logarithm; with hundreds of attributes the usual start would pass the usual bound
 RATE_PER_LOG_SCALE = 10.0
