@@ -11,6 +11,7 @@ is kept for later jobs there, so kernel values and the like are computed once. F
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from rhulsv.resources import Item, Resources, Result
@@ -38,9 +39,9 @@ class Jobs(Generic[State]):
         """This process's own."""
         return self._build(self.resources, self._data)
 
-    def is_remote(self, count: int) -> bool:
+    def is_remote(self, jobs: int) -> bool:
         """Whether this many jobs would go to a cluster. A single one gains nothing there."""
-        return self._cluster is not None and count > 1
+        return self._cluster is not None and jobs > 1
 
     def map(
         self,
@@ -94,6 +95,12 @@ class Pieces(Generic[State]):
 def given(resources: Resources, data: State) -> State:
     """The `build` of jobs whose state is just their data."""
     return data
+
+
+def counting(resources: Resources, task: str, total: int) -> Callable[[int, object], None]:
+    """A `done` for `Jobs.map` that reports the share of the jobs that have finished."""
+    finished = count(1)
+    return lambda position, result: resources.progress(task, next(finished) / total)
 
 
 def _cluster(resources: Resources) -> "Cluster | None":

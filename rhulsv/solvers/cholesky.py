@@ -20,7 +20,7 @@ class Unsolvable(ArithmeticError):
     """The matrix is far from positive definite, or the time ran out."""
 
 
-class Newton:
+class NewtonSystem:
     """Solves (H + diag(barrier)) step + sums' levels = pull, with sums @ step = shortfall.
 
     Where rounding has made H indefinite, a ridge grows until the factor exists. That shortens steps in flat directions

@@ -12,7 +12,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.solvers.box import EPSILON, Box
-from rhulsv.solvers.cholesky import Newton, Unsolvable
+from rhulsv.solvers.cholesky import NewtonSystem, Unsolvable
 from rhulsv.solvers.qp import Block
 from rhulsv.solvers.snapping import Interior, snapped
 
@@ -53,7 +53,7 @@ class CentralPath:
         self._measure()
 
     def approach(self, accuracy: float) -> Interior:
-        newton = Newton(self.box.H, self.sums, self.box.resources)
+        newton = NewtonSystem(self.box.H, self.sums, self.box.resources)
         with suppress(Unsolvable):
             for _ in range(MOST_ITERATIONS):
                 if self._is_within(accuracy):
@@ -75,7 +75,7 @@ class CentralPath:
         unmet = np.abs(self.shortfall).max(initial=0) * self.box.curvature.mean()
         return undecided <= accuracy and max(unbalanced, unmet) <= max(accuracy, self.rounding)
 
-    def _corrected(self, newton: Newton) -> Direction:
+    def _corrected(self, newton: NewtonSystem) -> Direction:
         """Predict how far a step straight for the optimum gets; aim accordingly; then even out what blocks the step."""
         mean, predictor = (self.slacks * self.forces).mean(), self._direction(newton, 0.0)
         aim = mean * (self._products(predictor, predictor.length).mean() / mean) ** 3
@@ -92,7 +92,7 @@ class CentralPath:
             best = centred
         return best
 
-    def _direction(self, newton: Newton, products: Array | float) -> Direction:
+    def _direction(self, newton: NewtonSystem, products: Array | float) -> Direction:
         """Newton's step towards the point where the slacks times their forces are these."""
         wanted = products / self.slacks - self.forces
         step, levels = newton.solve(self.imbalance + wanted[0] - wanted[1], self.shortfall)

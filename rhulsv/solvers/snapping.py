@@ -8,7 +8,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.solvers.box import Box, along_sums, group_rows
-from rhulsv.solvers.cholesky import Newton, Unsolvable
+from rhulsv.solvers.cholesky import NewtonSystem, Unsolvable
 from rhulsv.solvers.thinning import thinned
 
 # Times the tolerance. A rough interior point usually shows which bounds hold, and saves the last iterations.
@@ -67,7 +67,7 @@ def _solved_again(box: Box, x: Array, tolerance: float) -> Iterator[tuple[Array,
         if not len(free):
             return
         face = c.take(free)
-        newton = Newton(box.H[np.ix_(free, free)], group_rows(face), box.resources)
+        newton = NewtonSystem(box.H[np.ix_(free, free)], group_rows(face), box.resources)
         newton.factorise(np.zeros(len(free)))
         shortfall = (box.sums @ (box.start - x))[box.sums[:, free].any(axis=1)]
         # With the level left in the residual, a singular H would make the step a difference of huge numbers.

@@ -14,7 +14,7 @@ from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_CLASSES
 from rhulsv.data.shards import Reader, Statistics, common_layout, shard_paths
 from rhulsv.errors import InputError
-from rhulsv.jobs import Jobs, given
+from rhulsv.jobs import Jobs, counting, given
 from rhulsv.machines.examples import USUAL_C, Examples, prepare, settled
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
@@ -90,10 +90,7 @@ def _check(p: Parameters, folder: str | Path) -> None:
 
 
 def _counted(paths: list[str], reader: Reader, resources: Resources) -> dict[str, Count]:
-    finished = iter(range(len(paths)))
-    counts = Jobs(resources, given, reader).map(
-        _count, paths, lambda position, count: resources.progress("Reading", next(finished) / len(paths))
-    )
+    counts = Jobs(resources, given, reader).map(_count, paths, counting(resources, "Reading", len(paths)))
     return {path: count for path, count in zip(paths, counts, strict=True) if count}
 
 

@@ -1,25 +1,23 @@
-"""The Dask side of `jobs`: connecting, placing data on workers, and keeping them busy.
+"""The caller's side of `jobs` on Dask: connecting, placing data on workers, and keeping them busy.
 
 Data are placed as the results of ordinary tasks. So Dask frees them when the caller lets go or dies, and makes them
 again elsewhere when a worker dies.
 """
 
 import logging
-import math
 import pkgutil
-import threading
 import time
 import uuid
 import warnings
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from rhulsv import __version__
+from rhulsv.cluster.worker import Holder, Opaque, WorkerResources, run, stop, unwrap
 from rhulsv.errors import InputError
-from rhulsv.resources import MEGABYTE, MOST_MEMORY, SHARE_OF_MEMORY, Resources, serial_blas
+from rhulsv.resources import Resources
 
 CONNECT_SECONDS = 3
 FIRST_WORKER_SECONDS = 10
@@ -142,7 +140,7 @@ class Cluster:
         with warnings.catch_warnings():
             # Dask advises scattering large data, but what is scattered is lost for good when its worker dies.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(_unwrap, _Opaque(data), **_near(worker))
+            return self.client.submit(unwrap, Opaque(data), **_near(worker))
 
     def _place(self, build: Callable[..., Any], source: Any, worker: str) -> Placed:
         holder = self.client.submit(Holder, build, source, self._token, self.resources.memory_mb, **_near(worker))
@@ -150,8 +148,8 @@ class Cluster:
 
     def _submit(self, place: Placed, function: Any, item: Any) -> Any:
         """The function may be a future of one."""
-        job = _Opaque((item, self.resources.seconds_left))
-        return self.client.submit(_run, place.holder, function, job, **_near(place.worker))
+        job = Opaque((item, self.resources.seconds_left))
+        return self.client.submit(run, place.holder, function, job, **_near(place.worker))
 
     def _finished(self, futures: list[Any], when: str) -> set[Any]:
         from distributed import wait
@@ -170,7 +168,7 @@ class Cluster:
             yield
         except BaseException as trouble:
             with suppress(Exception):
-                self.client.run(_stop, self._token, on_error="ignore", callback_timeout=POLL_SECONDS)
+                self.client.run(stop, self._token, on_error="ignore", callback_timeout=POLL_SECONDS)
             if isinstance(trouble, KilledWorker):
                 raise InputError(
                     "A job ended every worker that took it, most likely for want of memory. Lower memory_mb, or give "
@@ -186,63 +184,3 @@ def _in_turn(threads: dict[str, int]) -> list[str]:
 
 def _near(worker: str | None) -> dict[str, Any]:
     return {"pure": False} | ({} if worker is None else {"workers": [worker], "allow_other_workers": True})
-
-
-class _Opaque:
-    """Keeps Dask from searching a value for tasks, and from rebuilding its containers."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _unwrap(wrapped: _Opaque) -> Any:
-    return wrapped.value
-
-
-class WorkerResources(Resources):
-    """A worker's own threads and memory, with the caller's time limit."""
-
-    def __init__(self, memory_mb: float | None) -> None:
-        from distributed import get_worker
-
-        worker = get_worker()
-        share = min(SHARE_OF_MEMORY * (worker.memory_manager.memory_limit or math.inf), MOST_MEMORY) / MEGABYTE
-        super().__init__(worker.state.nthreads, memory_mb or share)
-
-    def allow(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
-
-
-class Holder:
-    """Data on a worker, and the state that its first job builds from them. The state never travels."""
-
-    def __init__(self, build: Callable[..., Any], data: Any, token: str, memory_mb: float | None) -> None:
-        self.build, self.data, self.token, self.memory_mb = build, data, token, memory_mb
-        self.resources: WorkerResources | None = None
-        self._lock, self._states = threading.Lock(), list[Any]()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Holder, (self.build, self.data, self.token, self.memory_mb)
-
-    def state(self, seconds: float) -> Any:
-        with self._lock:
-            self.resources = self.resources or WorkerResources(self.memory_mb)
-            self.resources.allow(seconds)
-            _IN_USE[id(self)] = self
-            self._states = self._states or [self.build(self.resources, self.data)]
-            return self._states[0]
-
-
-_IN_USE: weakref.WeakValueDictionary[int, Holder] = weakref.WeakValueDictionary()
-
-
-def _run(holder: Holder, function: Callable[..., Any], job: _Opaque) -> Any:
-    item, seconds = job.value
-    with serial_blas():
-        return function(holder.state(seconds), item)
-
-
-def _stop(token: str) -> None:
-    for holder in list(_IN_USE.values()):
-        if holder.token == token and holder.resources:
-            holder.resources.allow(-math.inf)
