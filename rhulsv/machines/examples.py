@@ -1,28 +1,32 @@
 """The training examples, checked and scaled, and the parameters that are settled by looking at them."""
 
 import math
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array, Matrix, is_sparse
+from rhulsv.arrays import Array, Matrix, dense, is_sparse
 from rhulsv.data.domain import check_domain
 from rhulsv.data.labels import as_labels, as_targets, choose_machine, class_codes, encode_classes, find_class, listed
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights, variance
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
-from rhulsv.kernels.kernel import centre
+from rhulsv.kernels.kernel import Kernel, centre
 from rhulsv.parameters import rules
-from rhulsv.parameters.schema import Parameters
+from rhulsv.parameters.schema import SETTINGS, Parameters
 
 USUAL_C = 1.0
 USUAL_NU = 0.5
 FAR_FROM_ORIGIN = 100  # times the spread of the data
 EPSILON_SHARE = 0.1  # of the targets' standard deviation
 TARGET_STRATA = 10
+PROBED_ROWS = 64
+ALIKE = 1e-10  # kernel values this near each other, relative to their size, may differ by rounding alone
+ASYMMETRY = 1e-3  # relative; more than rounding to a few digits leaves
 # The parameters that `prepare` depends on.
 OF_THE_SCALING = {"scaling", "scale_lower", "scale_upper"}
 OF_THE_EXAMPLES = OF_THE_SCALING | {"machine", "kernel", "bias", "class_weight", "continuous_classes"}
@@ -63,6 +67,21 @@ class Examples:
             codes = class_codes(list(table), self.classes)
             factors[codes[codes >= 0]] = np.array(list(table.values()))[codes >= 0]
         return self.weights * factors[self.y]
+
+    def probe(self, rows: Array, p: Parameters) -> Array:
+        """The kernel matrix of a few of these rows."""
+        rows = rows[:: 1 + len(rows) // PROBED_ROWS]
+        X = self.X[rows]
+        with np.errstate(all="ignore"):
+            return dense(X[:, rows]).astype(float) if p.kernel == "precomputed" else Kernel.of(p).values(X, X)
+
+    def kernel_unit(self, rows: Array, p: Parameters) -> float:
+        """The variance of these rows in feature space, if that is below 1."""
+        K = self.probe(rows, p)
+        if not 0 < (largest := float(np.abs(K).max())) < math.inf:
+            return 1.0
+        spread = abs(float((K.diagonal() / largest).mean() - (K / largest).mean()))
+        return min(largest * (spread if spread > ALIKE else 1), 1.0)
 
     def take(self, rows: Array, square: bool = False) -> "Examples":
         """Some of the rows. A precomputed kernel matrix must stay `square`."""
@@ -132,7 +151,31 @@ def prepare(
         scaling = _near_origin(X) if movable else Scaling()
     X = scaling.apply(X)
     check_domain(X if weights.all() else X[weights > 0], parameters.kernel_type)
+    if parameters.kernel == "precomputed":
+        _check_symmetric(X)
     return Examples(X, y, weights, classes, scaling, groups), parameters
+
+
+def _check_symmetric(K: Matrix) -> None:
+    """Otherwise there is no objective, and training need never end. Two products tell without a transposed copy."""
+    direction = np.random.default_rng(0).normal(size=K.shape[0]).astype(K.dtype)
+    with np.errstate(all="ignore"):
+        by_rows, by_columns = K @ direction, direction @ K
+        if np.abs(by_rows - by_columns).max() > ASYMMETRY * np.abs(by_rows).max():
+            raise InputError(
+                "A precomputed kernel matrix must be symmetric, and this one is not. Put its columns in the order of "
+                "its rows, or average it with its transpose."
+            )
+
+
+def warn_of_unused(keywords: Collection[str], p: Parameters) -> None:
+    """For callers in Python, who see no report."""
+    of_files = [name for name in keywords if SETTINGS[name].section == "columns" and getattr(p, name)]
+    for name in of_files:
+        warnings.warn(f"{name} has no effect on arrays. Give it to rhulsv.read.", stacklevel=3)
+    for name in rules.unused(p):
+        if name in keywords:
+            warnings.warn(f"{name} is set, but has no effect on this machine.", stacklevel=3)
 
 
 def one_a_row(values: Array, rows: int, thing: str) -> Array:

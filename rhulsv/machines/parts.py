@@ -37,13 +37,14 @@ class Part:
     def formulation(self, examples: Examples, costs: Array, parameters: Parameters) -> Formulation:
         y, weights = examples.y[self.rows], costs[self.rows]
         if parameters.machine == "novelty":
-            return formulations.novelty(weights, parameters)
+            return formulations.novelty(weights, parameters, examples.kernel_unit(self.rows, parameters))
         if parameters.machine == "regression":
             return formulations.regression(y, weights, parameters)
         if parameters.nu is not None and parameters.nu > (largest := self.largest_nu(examples, costs)):
             # Only in a fold, whose classes are a little less even than those of the whole set, or which lacks one.
             parameters = replace(parameters, nu=largest or None, C=USUAL_C)
-        return formulations.classification(np.where(y == self.positive, 1.0, -1.0), weights, parameters)
+        unit = 1.0 if parameters.nu is None else examples.kernel_unit(self.rows, parameters)
+        return formulations.classification(np.where(y == self.positive, 1.0, -1.0), weights, parameters, unit)
 
     def largest_nu(self, examples: Examples, costs: Array) -> float:
         negatives, positives = np.bincount(examples.y[self.rows] == self.positive, costs[self.rows], 2)

@@ -11,7 +11,15 @@ from rhulsv.data.labels import as_labels
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.machines.examples import OF_THE_EXAMPLES, OF_THE_SCALING, Examples, one_a_row, prepare, settled
+from rhulsv.machines.examples import (
+    OF_THE_EXAMPLES,
+    OF_THE_SCALING,
+    Examples,
+    one_a_row,
+    prepare,
+    settled,
+    warn_of_unused,
+)
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters import rules
@@ -63,6 +71,7 @@ class Problem:
         self._asked = (parameters or Parameters()).changed(**settings)
         self._given = _Given.of(X, None if self._asked.machine == "novelty" else y, sample_weight)
         self.examples, chosen = prepare(self._given.X, self._given.y, self._given.weights, self._asked)
+        warn_of_unused(settings, chosen)
         self.parameters = settled(chosen, self.examples)
         self._solved: tuple[Trainer, Parameters] | None = None
         self._origin = np.arange(len(self))  # each row's number at the last solve, or -1
@@ -84,7 +93,9 @@ class Problem:
             stale.add("scaling")
         if "precomputed" in (asked.kernel, self._asked.kernel) and "kernel" in stale:
             stale.add("scaling")
-        return self._change(self._given, asked, stale)
+        self._change(self._given, asked, stale)
+        warn_of_unused(settings, replace(asked, machine=self.parameters.machine))
+        return self
 
     def set_targets(self, y: Any) -> "Problem":
         """Give the rows other labels or targets."""

@@ -19,7 +19,7 @@ from rhulsv.machines.parts import Part, assemble, check_nu, divide
 from rhulsv.machines.starts import Start
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources, serial_blas
-from rhulsv.solvers.certificate import Status
+from rhulsv.solvers.certificate import TRUSTED_ROUNDING, Status
 from rhulsv.solvers.solve import Solution
 
 MANY_PARTS, SMALL_CLASS = 20, 200  # such pairs use most of the kernel matrix between them
@@ -207,8 +207,11 @@ def _solve(
     solution, rounding = engine.solve(qp, tolerance, p, start and start.scaled_for(qp), report, effort)
     if p.form in ("primal", "consensus"):  # optimal by their duality gap, whatever the violation
         return solution, rounding
-    while solution.status == Status.OPTIMAL and solution.violation > formulation.tolerance_at(solution):
-        tolerance, before = max(formulation.tolerance_at(solution), tolerance / 100), solution.iterations
+    while solution.status == Status.OPTIMAL:
+        wanted = formulation.tolerance_at(solution)
+        if solution.violation <= wanted and 2 * TRUSTED_ROUNDING * tolerance <= wanted:
+            break
+        tolerance, before = max(wanted, tolerance / 100), solution.iterations
         solution, rounding = engine.solve(
             qp, tolerance, p, Start.after(part.rows, qp, solution, rounding), None, effort
         )

@@ -6,7 +6,6 @@ from rhulsv.arrays import Array
 from rhulsv.data.labels import label_text
 from rhulsv.machines.examples import Examples
 from rhulsv.machines.machine import Machine
-from rhulsv.tuning.scales import probe
 
 NEARLY_ALL = 0.9
 NEAR_IDENTITY = 0.02  # the mean size of a kernel value between two rows, against that of a row with itself
@@ -36,5 +35,5 @@ def advice(machine: Machine, examples: Examples, predictions: Array, tuned: tupl
 
 
 def _is_near_identity(examples: Examples, machine: Machine) -> bool:
-    K = np.abs(probe(examples, machine.parameters))
+    K = np.abs(examples.probe(examples.by_content, machine.parameters))
     return bool(K.sum() - K.trace() < NEAR_IDENTITY * (len(K) - 1) * K.trace())

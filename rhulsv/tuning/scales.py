@@ -8,13 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rhulsv.arrays import Array, dense
-from rhulsv.kernels.kernel import Kernel
 from rhulsv.machines.examples import USUAL_C, Examples
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
 
-PROBED_ROWS = 64
 EXTREME = 1e100  # kernel values that leave too little room before they overflow
 DIGITS = 3  # so that the chosen values can be typed
 
@@ -44,17 +41,9 @@ def with_width(usual: Parameters, name: str, place: float) -> Parameters:
     return replace(usual, gamma=rounded(usual.gamma / factor if is_length else usual.gamma * factor))
 
 
-def probe(examples: Examples, p: Parameters) -> Array:
-    """The kernel matrix of a few rows."""
-    rows = examples.by_content[:: 1 + len(examples.by_content) // PROBED_ROWS]
-    X = examples.X[rows]
-    with np.errstate(all="ignore"):
-        return dense(X[:, rows]).astype(float) if p.kernel == "precomputed" else Kernel.of(p).values(X, X)
-
-
 def unit_of_C(examples: Examples, p: Parameters) -> float:
     """The C at which one row can move the decision function by about the targets' spread. NaN if there is none."""
-    K = probe(examples, p)
+    K = examples.probe(examples.by_content, p)
     if not 1 / EXTREME < np.abs(K).max() < EXTREME:
         return math.nan
     variance = abs(float(K.diagonal().mean() - K.mean())) or float(np.abs(K).max())  # of the rows in feature space

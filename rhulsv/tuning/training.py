@@ -5,7 +5,7 @@ from typing import Any
 
 from rhulsv.data.layout import Layout
 from rhulsv.errors import InputError
-from rhulsv.machines.examples import OF_THE_EXAMPLES, Examples, prepare
+from rhulsv.machines.examples import OF_THE_EXAMPLES, Examples, prepare, warn_of_unused
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.parts import check_nu, divide
 from rhulsv.machines.resuming import starts_from
@@ -87,5 +87,6 @@ def train(
     request = Request.of(X, y, sample_weight, groups, (parameters or Parameters()).changed(**settings), progress)
     if layout is not None and layout.width != request.examples.X.shape[1]:
         raise InputError(f"The layout is of {layout.width} attributes, but X has {request.examples.X.shape[1]}.")
+    warn_of_unused(settings, request.parameters)
     machine, _ = request.resuming(start).train()
     return machine if layout is None else replace(machine, layout=layout)
