@@ -33,12 +33,7 @@ def heat_map(grid: Grid, coloured: bool) -> list[list[Cell]]:
     def cell(point: Point) -> Cell:
         if math.isnan(point.score):
             return NO_SCORE + " ", ""
-        loss = grid.judge.loss(point.score)
-        level = (
-            len(SHADES)
-            - 1
-            - (bisect_left(losses, loss) + bisect_right(losses, loss) - 1) * len(SHADES) // (2 * len(losses))
-        )
+        level = _level(grid.judge.loss(point.score), losses)
         mark = BEST if point is best else UNFINISHED if point.status != Status.OPTIMAL else ""
         number = f"{100 * point.score:.1f}" if metric in IN_PERCENT else f"{point.score:.3g}"
         return number + (mark or (" " if coloured else SHADES[level])), COLOURS[level] + " bold" * (point is best)
@@ -54,6 +49,12 @@ def heat_map(grid: Grid, coloured: bool) -> list[list[Cell]]:
     ]
     title = metric_title(metric) + " in percent" * (metric in IN_PERCENT)
     return [[(f"{title}:", "")], *lines, [(_legend(grid, coloured), "")]]
+
+
+def _level(loss: float, losses: list[float]) -> int:
+    """Which fifth of the sorted losses this one is in, from the worst. Equal ones share their middle rank."""
+    rank = (bisect_left(losses, loss) + bisect_right(losses, loss) - 1) / 2
+    return len(SHADES) - 1 - int(rank * len(SHADES) / len(losses))
 
 
 def _legend(grid: Grid, coloured: bool) -> str:

@@ -9,6 +9,7 @@ from rhulsv.parameters.files import as_typed
 from rhulsv.parameters.schema import METRICS
 from rhulsv.tuning.adaptive import Choice
 from rhulsv.tuning.held_out import INSIDE, Judge
+from rhulsv.tuning.metrics import ABOUT_POSITIVE
 from rhulsv.tuning.validation import Validation
 
 IN_PERCENT = ("accuracy", "balanced_accuracy", INSIDE)
@@ -69,7 +70,7 @@ def summary_lines(validation: Validation) -> list[str]:
         always = "the mean" if classes is None or sizes is None else label_text(classes[sizes.argmax()])
         title = "Baseline" if classes is None else "Majority baseline"
         lines.append(f"{title}: {figure(judge.metric, judge.baseline(held))} (always predicting {always})")
-        if judge.metric not in ("precision", "recall", "f1") and not validation.beats_baseline:
+        if judge.metric not in ABOUT_POSITIVE and not validation.beats_baseline:
             lines.append("The machine is not clearly better than that baseline.")
     return lines
 
@@ -78,7 +79,7 @@ def score_lines(validation: Validation) -> list[str]:
     judge, lines = validation.judge, []
     for metric, score in validation.scores.items():
         about = ""
-        if metric in ("precision", "recall", "f1") and (classes := judge.examples.classes) is not None:
+        if metric in ABOUT_POSITIVE and (classes := judge.examples.classes) is not None:
             about = (
                 " (mean over classes)" if judge.positive is None else f" (class {label_text(classes[judge.positive])})"
             )

@@ -83,6 +83,10 @@ class Examples:
         spread = abs(float((K.diagonal() / largest).mean() - (K / largest).mean()))
         return min(largest * (spread if spread > ALIKE else 1), 1.0)
 
+    def without(self, held: Array) -> "Examples":
+        """With the rows in a mask at weight 0."""
+        return replace(self, weights=np.where(held, 0, self.weights))
+
     def take(self, rows: Array, square: bool = False) -> "Examples":
         """Some of the rows. A precomputed kernel matrix must stay `square`."""
         X = self.X[rows][:, rows] if square else self.X[rows]
@@ -214,11 +218,15 @@ def _classes(labels: Array, weights: Array, parameters: Parameters) -> tuple[Arr
     return classes, codes
 
 
+def leaves_C_open(p: Parameters) -> bool:
+    return p.C == "tune" and SETTINGS["C"].applies(p)
+
+
 def settled(parameters: Parameters, examples: Examples) -> Parameters:
     """The parameters with a number for each word that this machine needs. `tune` gets the usual value."""
     p, kernel, X = parameters, parameters.kernel_type, examples.X
     numbers: dict[str, Any] = {}
-    if p.C == "tune" and "C" not in rules.unused(replace(p, C=USUAL_C)):
+    if leaves_C_open(p):
         numbers["C"] = USUAL_C
     if p.nu is None and p.machine == "novelty":
         numbers["nu"] = USUAL_NU

@@ -112,7 +112,7 @@ class Trainer:
     def without(self, held: Array, share: float = 1) -> "Trainer":
         """A trainer of the rows outside a mask, which shares this one's kernel values and starts where it is."""
         narrowed = [self._narrowed(*each, held[each[0].rows]) for each in zip(self.parts, self.starts, strict=True)]
-        examples = replace(self.examples, weights=np.where(held, 0, self.examples.weights))
+        examples = self.examples.without(held)
         return Trainer(examples, self.engine, [part for part, _ in narrowed], [start for _, start in narrowed], share)
 
     def scores_without(self, item: tuple[Part, Start | None, Array], p: Parameters, costs: Array) -> Array:

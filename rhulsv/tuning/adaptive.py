@@ -16,7 +16,7 @@ from rhulsv.machines.examples import Examples, settled
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources, serial_blas
 from rhulsv.solvers.certificate import Status
-from rhulsv.tuning.held_out import Judge, with_scoring
+from rhulsv.tuning.held_out import HeldOut, Judge, with_scoring
 from rhulsv.tuning.scales import rounded, to_tune, unit_of_C, with_width
 from rhulsv.tuning.stages import Stage, can_split, stages_of
 from rhulsv.tuning.walks import Walk
@@ -99,11 +99,9 @@ def choose(examples: Examples, parameters: Parameters, resources: Resources, qui
 
 def _for_searching(p: Parameters, examples: Examples) -> Parameters:
     """The choice of solver changes the speed and not the machine, so the search uses the fastest."""
-    spread = (
-        1.0
-        if examples.classes is not None
-        else examples.target_spread / min(np.ptp(examples.y[examples.by_content]), 1)
-    )
+    spread = 1.0
+    if examples.classes is None:  # the formulation itself shrinks the tolerance for targets in a range below 1
+        spread = examples.target_spread / min(np.ptp(examples.y[examples.by_content]), 1)
     spread *= RANKING if p.metric == "auc" else 1
     return replace(p, tolerance=TOLERANCE * spread, chunking="auto", optimizer="smo", form="auto", probability=False)
 
@@ -175,28 +173,34 @@ def _climb(search: _Search, line: Line) -> list[Trial]:
     p = p if search.names == ["C"] else with_width(p, search.names[-1], line.width)
     judge, unit = Judge.of(stage.examples, p), unit_of_C(stage.examples, p)
     walk = Walk(stage.examples, stage.splits, resources, 1 / resources.threads, judge.metric == "auc")
+    if math.isnan(unit) or resources.seconds_left <= 0:
+        return []
+    if "C" not in search.names:
+        held = walk.step(p, EFFORT**2, again=False)
+        return [_trial(judge, held, LOWEST_C, line.width, p, walk)] if _counts(held, resources) else []
     trials: list[Trial] = []
-    place, idle, has_C = line.first_C, 0, "C" in search.names
-    while not math.isnan(unit) and resources.seconds_left > 0:
-        p = replace(p, C=rounded(unit * 2.0**place)) if has_C else p
-        held = walk.step(p, EFFORT if has_C else EFFORT**2, again=has_C)
-        if resources.seconds_left <= 0 or held.status == Status.INSEPARABLE:
+    place, idle = line.first_C, 0
+    while resources.seconds_left > 0:
+        p = replace(p, C=rounded(unit * 2.0**place))
+        held = walk.step(p, EFFORT)
+        if not _counts(held, resources):
             break
-        loss = (
-            judge.loss(judge.score(held))
-            * (1 + PRICE_OF_C) ** (place * has_C)
-            * (1 + PRICE_OF_WIDTH) ** _oddness(line.width)
-        )
-        idle = idle + 1 if trials and loss >= min(trials, key=_rank).priced_loss else 0
-        trials.append(Trial(loss, place if has_C else LOWEST_C, line.width, p, walk.support_vectors))
-        is_past = place >= line.at_least_to and idle >= line.patience
-        if (
-            is_past
-            or not has_C
-            or place >= HIGHEST_C
-            or held.status != Status.OPTIMAL
-            or (walk.is_saturated and p.loss == "linear")
-        ):
+        trials.append(_trial(judge, held, place, line.width, p, walk))
+        # While every row gets the same answer the score is flat, though a larger C may yet find a rare class.
+        is_idle = min(trials, key=_rank) is not trials[-1] and (held.predicted != held.predicted[0]).any()
+        idle = idle + 1 if is_idle else 0
+        is_past_peak = place >= line.at_least_to and idle >= line.patience
+        is_at_end = place >= HIGHEST_C or held.status != Status.OPTIMAL or (walk.is_saturated and p.loss == "linear")
+        if is_past_peak or is_at_end:
             break
         place += line.step
     return trials
+
+
+def _counts(held: HeldOut, resources: Resources) -> bool:
+    return resources.seconds_left > 0 and held.status != Status.INSEPARABLE
+
+
+def _trial(judge: Judge, held: HeldOut, C: float, width: float, p: Parameters, walk: Walk) -> Trial:
+    price = (1 + PRICE_OF_C) ** C * (1 + PRICE_OF_WIDTH) ** _oddness(width)
+    return Trial(price * judge.loss(judge.score(held)), C, width, p, walk.support_vectors)

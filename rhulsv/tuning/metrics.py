@@ -15,6 +15,8 @@ from rhulsv.data.labels import REGRESSION_METRICS, class_codes, find_class
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import METRICS, Parameters
 
+ABOUT_POSITIVE = ("precision", "recall", "f1")
+CLASS_METRICS = ("accuracy", "balanced_accuracy", *ABOUT_POSITIVE)
 LOWER_IS_BETTER = ("mse", "mae")
 RARE_SHARE = 0.05
 """When the rarer of two classes has less than this share, accuracy would reward ignoring it."""

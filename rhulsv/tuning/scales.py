@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rhulsv.machines.examples import USUAL_C, Examples
-from rhulsv.parameters import rules
+from rhulsv.machines.examples import Examples, leaves_C_open
 from rhulsv.parameters.schema import Parameters
 
 EXTREME = 1e100  # kernel values that leave too little room before they overflow
@@ -20,7 +19,7 @@ def to_tune(p: Parameters) -> list[str]:
     """The parameters that are left to a search: C, then the kernel's."""
     if p.machine == "novelty":  # with no labels there is nothing to score
         return []
-    names = ["C"] * (p.C == "tune" and "C" not in rules.unused(replace(p, C=USUAL_C)))
+    names = ["C"] * leaves_C_open(p)
     if p.gamma == "tune" and "gamma" in p.kernel_type.parameters:
         names.append("gamma")
     if p.length_scales is None and p.kernel_type.uses_length_scales and names:

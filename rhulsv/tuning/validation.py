@@ -21,11 +21,11 @@ from rhulsv.tuning.adaptive import choose
 from rhulsv.tuning.forking import run_jobs
 from rhulsv.tuning.held_out import INSIDE, HeldOut, Judge, with_scoring
 from rhulsv.tuning.leave_one_out import leave_one_out
+from rhulsv.tuning.metrics import CLASS_METRICS
 from rhulsv.tuning.scales import to_tune
 from rhulsv.tuning.stages import can_split
 from rhulsv.tuning.training import Request
 
-CLASS_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
 LEAVE_ONE_OUT = "loo"
 ONE_FOLD_IS_ENOUGH = 100_000  # rows
 FOLDS_WORTH_A_FIT = 4  # with more folds than this, it pays to fit all the rows first and start each fold from there
@@ -144,7 +144,7 @@ def _built(resources: Resources, data: tuple[Examples, Parameters, Array]) -> tu
 def _tuned_fold(state: tuple[Request, Array], number: int) -> tuple[HeldOut, dict[str, Any]]:
     request, folds = state
     held = folds == number
-    examples = replace(request.examples, weights=np.where(held, 0, request.examples.weights))
+    examples = request.examples.without(held)
     choice, resources = choose(examples, request.parameters, request.resources, quiet=True), request.resources
     trainer = Trainer.of(examples, choice.parameters, resources, 1 / resources.threads)
     machine = trainer.fit(choice.parameters, again=False)

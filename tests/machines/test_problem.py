@@ -21,6 +21,7 @@ KINDS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:gamma is set")
 @pytest.mark.parametrize(("seed", "tolerance", "agreement"), [(0, 1e-8, 1e-8), (1, 1e-4, 1e-4)], ids=["f64", "f32"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_sequence_of_changes_ends_at_the_cold_objective(kind, seed, tolerance, agreement):
@@ -74,6 +75,18 @@ def test_small_changes_cost_few_kernel_values(computed):
     for change in (lambda: problem.add(X[-60:], y[-60:]), lambda: problem.remove(range(60))):
         assert change().solve().status == "optimal"
         assert computed() < cold / 3
+
+
+@pytest.mark.parametrize("rows", [400, 2000])
+def test_dear_kernel_values_are_kept_as_rows_come_and_go(computed, rows):
+    X, y = blobs(rows, 300, spread=8)
+    settings = {"C": 10, "gamma": "scale", "scaling": "none"}
+    problem = rhulsv.Problem(X[:-10], y[:-10], **settings)
+    problem.solve()
+    cold = computed()
+    warm = problem.add(X[-10:], y[-10:]).remove(range(10)).solve()
+    assert computed() < cold / 2
+    assert warm.objective == pytest.approx(rhulsv.train(X[10:], y[10:], parameters=warm.parameters).objective, 1e-5)
 
 
 def test_scaling_and_gamma_stay_as_rows_come_until_they_are_set_again():

@@ -30,6 +30,14 @@ def test_tuning_finds_a_narrow_kernel_where_the_usual_one_fails():
     assert accuracy(rhulsv.train(*data, C=1, gamma="scale"), *new) < 0.65
 
 
+def test_a_rare_class_is_found_though_every_low_C_ignores_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 6))
+    y = X.sum(axis=1) + 0.3 * rng.normal(size=6000) > 5
+    machine = rhulsv.train(X[:1000], y[:1000], kernel="linear")
+    assert y.mean() < 0.03 and machine.predict(X[1000:])[y[1000:]].mean() > 0.6
+
+
 @pytest.mark.parametrize("unit", [1e-6, 1e5])
 def test_regression_is_as_good_in_any_units(unit):
     (X, y), (new, targets) = waves(200), waves(500, seed=1)
