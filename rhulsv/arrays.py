@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """One example a row: a C-ordered NumPy array of floats, or a SciPy `csr_array` with sorted indices."""
 
+EPSILON = float(np.finfo(float).eps)
+
 
 def is_sparse(X: Matrix) -> bool:
     return hasattr(X, "nnz")

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import EPSILON, Array
 from rhulsv.resources import Resources
 from rhulsv.solvers.certificate import violation
 from rhulsv.solvers.qp import Block, Constraints
 
 MOST_GROWTH = 1e7  # of an unbounded alpha in one block. Data that cannot be separated would take it to infinity
 LEAST_SPAN = 1000  # tolerances. However narrow the box, a move across it counts as changing a residual by this much
-EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Box:
 
     def free(self, x: Array) -> Array:
         """The positions of the variables strictly between their bounds."""
-        return np.flatnonzero((x > self.constraints.lower) & (x < self.constraints.upper))
+        return np.flatnonzero(self.constraints.is_free(x))
 
     def steepest(self, x: Array, residual: Array) -> Array:
         """The feasible direction in which the objective gains fastest."""

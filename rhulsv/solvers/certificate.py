@@ -1,5 +1,6 @@
 """The test of optimality. Nothing else decides that a solution is optimal."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ class Status(StrEnum):
     TIME_LIMIT = "time_limit"
     STALLED = "stalled"
     INSEPARABLE = "inseparable"
+
+    @classmethod
+    def worst(cls, statuses: Iterable[str]) -> "Status":
+        return max(map(cls, statuses), key=list(cls).index)
 
 
 class Extremes(NamedTuple):
@@ -50,7 +55,7 @@ def violation(constraints: Constraints, x: Array, residual: Array) -> float:
 def levels(constraints: Constraints, x: Array, residual: Array) -> tuple[float, ...]:
     """Each equality's multiplier: the mean residual of the free variables, or else the middle of the range left."""
     found: list[float] = []
-    free = (x > constraints.lower) & (x < constraints.upper)
+    free = constraints.is_free(x)
     for group in constraints.members()[: constraints.equalities]:
         inside = residual[group][free[group]]
         if not len(inside):
@@ -109,9 +114,8 @@ def verify(iterate: Iterate, tolerance: float) -> float:
 
 def duality_gap(qp: QP, x: Array, residual: Array) -> float:
     """The primal objective minus the dual: what each variable could gain if the others' pull on it stood still."""
-    c, pull = qp.constraints, residual.copy()
-    for group, level in zip(c.members(), levels(c, x, residual), strict=False):
-        pull[group] -= level
+    c = qp.constraints
+    pull = c.less_levels(residual, levels(c, x, residual))
     if qp.diagonal is not None:
         step = np.clip(x + pull / qp.diagonal, c.lower, c.upper) - x
         return float(step @ (pull - qp.diagonal * step / 2))

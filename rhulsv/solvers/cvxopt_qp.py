@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array
-from rhulsv.solvers.box import EPSILON, Box
+from rhulsv.arrays import EPSILON, Array
+from rhulsv.solvers.box import Box
 from rhulsv.solvers.cholesky import Unsolvable
 from rhulsv.solvers.qp import Block
 from rhulsv.solvers.snapping import Interior, snapped

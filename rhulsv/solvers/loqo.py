@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rhulsv.arrays import Array
-from rhulsv.solvers.box import EPSILON, Box
+from rhulsv.arrays import EPSILON, Array
+from rhulsv.solvers.box import Box
 from rhulsv.solvers.cholesky import NewtonSystem, Unsolvable
 from rhulsv.solvers.qp import Block
 from rhulsv.solvers.snapping import Interior, snapped

@@ -12,7 +12,7 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Patience, Search, current_violation, everything
-from rhulsv.solvers.selection import free, least, most_violating, trespass
+from rhulsv.solvers.selection import least, most_violating, trespass
 
 SMALL_BLOCK, LARGE_BLOCK = 200, 1536  # the larger still fits the last-level cache
 WHOLE_COST = 1e6  # nanoseconds of kernel values; up to this, one block is cheaper than the rounds that would avoid it
@@ -34,7 +34,7 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         subset = np.sort(random.choice(size, int(SAMPLE * size), replace=False))
         yield _solve_apart(iterate, subset, SAMPLE_REDUCTION * current_violation(iterate), search)
     while True:
-        violation, is_free = current_violation(iterate), free(iterate)
+        violation, is_free = current_violation(iterate), iterate.constraints.is_free(iterate.x)
         frees = int(np.count_nonzero(is_free))
         wrong = trespass(iterate, None if frees else subset)
         violators, block_size = ~is_free & (wrong > tolerance / 2), _block_size(frees, search)

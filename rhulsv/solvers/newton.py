@@ -22,7 +22,7 @@ def newton_cost(free: int) -> float:
 
 def newton(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
     """A feasible point that differs from x in the free variables alone, and is no worse."""
-    free = np.flatnonzero((x > c.lower) & (x < c.upper))
+    free = np.flatnonzero(c.is_free(x))
     own = H[free].take(free, axis=1).astype(float)
     ridge = RIDGE[H.itemsize] * np.abs(own.diagonal()).max(initial=0)
     if len(free) < 2 or not ridge:

@@ -7,7 +7,7 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Search
-from rhulsv.solvers.selection import free, least, most_violating, trespass
+from rhulsv.solvers.selection import least, most_violating, top_up, trespass
 
 
 def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -15,8 +15,7 @@ def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
     p = search.parameters
     size, margin = min(p.working_set_size, iterate.size), p.margin_threshold
     working = most_violating(iterate, size)
-    others = np.flatnonzero(~working)
-    working[least(others, -trespass(iterate)[others], size - int(np.count_nonzero(working)))] = True
+    top_up(iterate, working, True, size)
     entered = np.zeros(iterate.size)
     while True:
         gain = search.optimise(iterate, np.flatnonzero(working), tolerance)
@@ -30,7 +29,8 @@ def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
         wanted = _wanted(iterate, min(p.pivoting_size, size), depth > margin if margin else True)
         entering, staying = np.flatnonzero(wanted & ~working), np.flatnonzero(working & ~wanted)
         # First to leave are those at a bound, the most settled first; then the free ones that have been in longest.
-        leaving = least(staying, np.where(free(iterate), entered, np.minimum(depth, 0))[staying], len(entering))
+        order = np.where(iterate.constraints.is_free(iterate.x), entered, np.minimum(depth, 0))
+        leaving = least(staying, order[staying], len(entering))
         working[leaving], working[entering], entered[entering] = False, True, search.blocks
 
 

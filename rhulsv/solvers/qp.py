@@ -32,6 +32,17 @@ class Constraints:
         """An index for each group; for all variables when there are fewer than two."""
         return [slice(None)] if self.groups is None else [np.flatnonzero(self.groups == g) for g in (0, 1)]
 
+    def is_free(self, x: Array) -> Array:
+        """A mask of the variables strictly between their bounds."""
+        return (x > self.lower) & (x < self.upper)
+
+    def less_levels(self, residual: Array, levels: tuple[float, ...]) -> Array:
+        """The pull on each variable: positive where it wants to rise."""
+        pull = residual.copy()
+        for group, level in zip(self.members(), levels, strict=False):
+            pull[group] -= level
+        return pull
+
     def take(self, subset: Array) -> "Constraints":
         groups = None if self.groups is None else self.groups[subset]
         return replace(self, lower=self.lower[subset], upper=self.upper[subset], groups=groups)
@@ -60,6 +71,10 @@ class QP:
             offset=self.offset,
         )
         return part, subset if self.examples is None else self.examples[subset]
+
+    def objective(self, x: Array, residual: Array) -> float:
+        """-F, which grows towards its maximum."""
+        return float(x @ (self.targets + residual)) / 2
 
     def beside_kernel(self, x: Array) -> Array | float:
         """(H - K) x."""
@@ -104,8 +119,7 @@ class Iterate:
 
     @property
     def objective(self) -> float:
-        """-F, which grows towards its maximum."""
-        return float(self.x @ (self.qp.targets + self.residual)) / 2
+        return self.qp.objective(self.x, self.residual)
 
     def restrict(self, subset: Array) -> "Iterate":
         """The problem in some of the variables, with the others frozen."""

@@ -7,20 +7,14 @@ from rhulsv.solvers.certificate import levels
 from rhulsv.solvers.qp import Iterate
 
 
-def free(iterate: Iterate) -> Array:
-    """A mask of the variables strictly between their bounds."""
-    return (iterate.x > iterate.constraints.lower) & (iterate.x < iterate.constraints.upper)
-
-
 def trespass(iterate: Iterate, settled: Array | None = None) -> Array:
     """How far each variable's example is on the wrong side of the margin. It is negative on the right side.
 
     The margin is placed by the `settled` variables, if some have just been solved for, or else by all.
     """
-    c, x, pull = iterate.constraints, iterate.x, iterate.residual.copy()
-    placed = levels(c, x, pull) if settled is None else levels(c.take(settled), x[settled], pull[settled])
-    for group, level in zip(c.members(), placed, strict=False):
-        pull[group] -= level
+    c, x, residual = iterate.constraints, iterate.x, iterate.residual
+    placed = levels(c, x, residual) if settled is None else levels(c.take(settled), x[settled], residual[settled])
+    pull = c.less_levels(residual, placed)
     return np.maximum(np.where(x < c.upper, pull, -np.inf), np.where(x > c.lower, -pull, -np.inf))
 
 
@@ -37,6 +31,12 @@ def most_violating(iterate: Iterate, count: int, among: Array | bool = True) -> 
             candidates = np.flatnonzero(can_move & group)
             chosen[least(candidates, sign * iterate.residual[candidates], each)] = True
     return chosen
+
+
+def top_up(iterate: Iterate, chosen: Array, among: Array | bool, size: int) -> None:
+    """Bring a mask up to `size` variables with those that trespass furthest."""
+    others = np.flatnonzero(among & ~chosen)
+    chosen[least(others, -trespass(iterate)[others], size - int(np.count_nonzero(chosen)))] = True
 
 
 def least(candidates: Array, keys: Array, count: int) -> Array:

@@ -44,7 +44,7 @@ def smo(block: Block, tolerance: float) -> Array:
         if finished or not left:
             return moved
         x, residual = moved, _residual_at(moved, H, x, residual)
-        cost = newton_cost(int(np.count_nonzero((x > c.lower) & (x < c.upper))))
+        cost = newton_cost(int(np.count_nonzero(c.is_free(x))))
         if spent >= cost:
             moved, spent = newton(H, x, residual, c), 0.0
             x, residual = moved, _residual_at(moved, H, x, residual)

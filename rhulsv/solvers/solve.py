@@ -16,6 +16,7 @@ from rhulsv.solvers.search import Patience, Search, current_violation
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refreshing mends that
 FLOAT32_ATTEMPTS = 4
+WORTH_RESCALING = 1.01
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Solution:
             certificate.levels(c, x, residual),
             status,
             certificate.violation(c, x, residual),
-            float(x @ (qp.targets + residual)) / 2,
+            qp.objective(x, residual),
             certificate.duality_gap(qp, x, residual),
             iterations,
         )
@@ -132,7 +133,7 @@ def _rescale(iterate: Iterate) -> None:
     """
     targets, x = iterate.qp.targets, iterate.x
     linear, quadratic = x @ targets, x @ (targets - iterate.residual)
-    if quadratic > 0 and (factor := linear / quadratic) > 1.01:
+    if quadratic > 0 and (factor := linear / quadratic) > WORTH_RESCALING:
         iterate.x *= factor
         iterate.residual[:] = targets - factor * (targets - iterate.residual)
         iterate.rounding *= factor

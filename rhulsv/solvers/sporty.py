@@ -7,7 +7,7 @@ import numpy as np
 from rhulsv.solvers.capacity import largest_block
 from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Search
-from rhulsv.solvers.selection import least, most_violating, trespass
+from rhulsv.solvers.selection import most_violating, top_up
 
 
 def sporty(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -20,8 +20,7 @@ def sporty(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         if np.count_nonzero(chunk) > largest:
             # The support vectors that are furthest from wanting to move keep their alphas, but sit this round out.
             chunk = most_violating(iterate, min(p.chunk_size, largest // 2))
-            others = np.flatnonzero(support & ~chunk)
-            chunk[least(others, -trespass(iterate)[others], largest - int(np.count_nonzero(chunk)))] = True
+            top_up(iterate, chunk, support, largest)
         gain = search.optimise(iterate, np.flatnonzero(chunk), tolerance)
         yield gain
         if gain <= p.objective_tolerance:

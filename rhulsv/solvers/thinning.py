@@ -8,8 +8,8 @@ Here it is passed on, as in the simplex method, until the free examples are inde
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from rhulsv.arrays import Array
-from rhulsv.solvers.box import EPSILON, Box, group_rows
+from rhulsv.arrays import EPSILON, Array
+from rhulsv.solvers.box import Box, group_rows
 from rhulsv.solvers.qp import Constraints
 
 BATCH = 1500  # variables; more could not be interrupted in time

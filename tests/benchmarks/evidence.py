@@ -77,7 +77,7 @@ def splits():
 def noise():
     """In the generated sets every attribute carries information. In the real ones, some carry as little as noise."""
     sets = {"twonorm": twonorm(1000, 0), "ringnorm": ringnorm(1000, 0)} | {
-        n: load(n) for n in ("crabs", "pima", "wdbc")
+        n: load(n) for n in ("crabs", "pima", "wdbc", "splice")
     }
     print_head("data", "own attributes", f"ranks of {NOISE_ATTRIBUTES} added noise attributes")
     for name, (X, y) in sets.items():

@@ -20,7 +20,7 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Progress, Resources, serial_blas
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Extremes, Status
-from rhulsv.solvers.linear.consensus import Chunk, Consensus, Request, evening
+from rhulsv.solvers.linear.consensus import Chunk, Consensus, Request, Units
 
 Sides = tuple[int | None, int | None]
 """A decision function's positive and negative class, as in a Part."""
@@ -35,8 +35,7 @@ class Plan:
     classes: Array | None
     class_costs: Array
     scaling: Scaling
-    evening: Scaling
-    """A second scaling, which only speeds up the consensus."""
+    units: Units
 
 
 class Shard:
@@ -48,7 +47,7 @@ class Shard:
         assert data.weights is not None
         y = as_targets(data.y) if plan.classes is None else class_codes(data.y, plan.classes)
         self.costs = data.weights * (1 if plan.classes is None else plan.class_costs[y])
-        X = plan.evening.apply(plan.scaling.apply(data.X))
+        X = plan.units.scaling.apply(plan.scaling.apply(data.X))
         self.examples = Examples(X, y, data.weights, plan.classes, plan.scaling)
         self.resources, self.parameters = resources, plan.parameters
         self._chunks: dict[Sides, Chunk] = {}
@@ -120,9 +119,8 @@ def train_counted(census: Census, resources: Resources) -> tuple[Machine, int]:
     """The machine, which keeps weights in the place of support vectors, and the number of those."""
     p, examples = census.parameters, census.examples
     may_shift = p.bias == "free" and not any(count.is_sparse for count in census.counts.values())
-    factor, shift = evening(census.likeness, may_shift)
-    even = Scaling(factor=factor, shift=shift if shift.any() else None)
-    plan = Plan(census.reader, p, examples.classes, _class_costs(examples, p), examples.scaling, even)
+    units = Units.of(census.likeness, may_shift)
+    plan = Plan(census.reader, p, examples.classes, _class_costs(examples, p), examples.scaling, units)
     support = [np.zeros(count.rows, bool) for count in census.counts.values()]
     functions: list[Function] = []
     parts = divide(examples, p)
@@ -130,13 +128,11 @@ def train_counted(census: Census, resources: Resources) -> tuple[Machine, int]:
         shards = Pieces(resources, Shard, [(path, plan) for path in census.counts])
         for part in parts:
             chunks = Chunks(shards, (part.positive, part.negative), _members(census, plan, part))
-            consensus = Consensus(np.append(factor**2, float(p.bias != "free")), chunks)
+            consensus = Consensus(units.ridges(float(p.bias != "free")), chunks)
             status = consensus.run(
                 p.tolerance, lambda fraction: resources.progress("Training", (len(functions) + fraction) / len(parts))
             )
-            weights, level = consensus.weights[:-1], consensus.weights[-1]
-            found = np.append(weights * factor, level + weights @ shift)
-            violation = _ended(consensus, chunks, support)
+            found, violation = units.restored(consensus.weights), _ended(consensus, chunks, support)
             functions.append(Function(found, status, violation, consensus.lower, consensus.upper, consensus.rounds))
     count = sum(map(np.count_nonzero, support))
     return _machine(census, functions, parts[0].negative is not None, int(count)), int(count)
@@ -171,7 +167,7 @@ def _ended(consensus: Consensus, chunks: Chunks, support: list[Array]) -> float:
 def _machine(census: Census, functions: list[Function], by_pairs: bool, support_vectors: int) -> Machine:
     p, classes = census.parameters, census.examples.classes
     weights, statuses, violations, lower, upper, rounds = map(np.array, zip(*functions, strict=True))
-    status, width = max(map(Status, statuses), key=list(Status).index), weights.shape[1] - 1
+    status, width = Status.worst(statuses), weights.shape[1] - 1
     groups = 1 if classes is None else len(classes)
     kept = f"The machine keeps its weights, and not its {support_vectors:,} support vectors, which stay in the shards."
     return Machine(

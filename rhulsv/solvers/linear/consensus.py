@@ -61,6 +61,33 @@ class Report(NamedTuple):
     """Sums of diagonal x^2."""
 
 
+class Units(NamedTuple):
+    """A factor and a shift for each attribute, since one penalty suits only attributes of like size.
+
+    The problem stays the same: the ridge makes up for the factor, and a free bias for the shift.
+    """
+
+    factor: Array
+    shift: Array
+
+    @classmethod
+    def of(cls, X: Matrix, may_shift: bool) -> "Units":
+        origin = X.mean(axis=0) if may_shift else np.zeros(X.shape[1])
+        factor = 1 / np.sqrt((moved(X, origin) ** 2).mean(axis=0).clip(min=1))
+        return cls(factor, -origin * factor)
+
+    @property
+    def scaling(self) -> Scaling:
+        return Scaling(factor=self.factor, shift=self.shift if self.shift.any() else None)
+
+    def ridges(self, on_level: float) -> Array:
+        return np.append(self.factor**2, on_level)
+
+    def restored(self, weights: Array) -> Array:
+        """Weights, with the level last, for the attributes as they were."""
+        return np.append(weights[:-1] * self.factor, weights[-1] + weights[:-1] @ self.shift)
+
+
 class Chunk:
     """Some rows, and their last multipliers as a warm start."""
 
@@ -167,30 +194,18 @@ def solve_consensus(
     qp, order = replace(problem.qp, start=start), np.argsort(problem.qp.targets, kind="stable")
     shares = [np.sort(order[first::count]) for first in range(min(count, len(order)))]  # alike, so they agree sooner
     sample = problem.rows.take(slice(None, None, 1 + len(order) // ROWS_FOR_SIZES)).matrix()
-    factor, shift = evening(sample, may_shift=not problem.ridge and not is_sparse(sample))
-    scaling = Scaling(factor=factor, shift=shift if shift.any() else None)
-    pieces = [(qp.take(share)[0], scaling.apply(problem.rows.take(share).matrix())) for share in shares]
+    units = Units.of(sample, may_shift=not problem.ridge and not is_sparse(sample))
+    pieces = [(qp.take(share)[0], units.scaling.apply(problem.rows.take(share).matrix())) for share in shares]
     chunks = Pieces(problem.resources, Chunk, pieces)
-    consensus = Consensus(np.append(factor**2, problem.ridge), chunks)
+    consensus = Consensus(units.ridges(problem.ridge), chunks)
     status, x = consensus.run(tolerance, progress), np.empty(len(start))
     x[np.concatenate(shares)] = np.concatenate(chunks.map(Chunk.multipliers, consensus.requests))
     point = problem.at(problem.feasible(x * np.where(x > 0, *consensus.factors)))
-    weights, level = consensus.weights[:-1], consensus.weights[-1]
-    point = problem.beside(point, np.append(weights * factor, level + weights @ shift))
+    point = problem.beside(point, units.restored(consensus.weights))
     primal = point.objective + problem.gap(point)
     if status == Status.OPTIMAL:  # a chunk that was built anew may have given other multipliers
         status = certificate.gap_verdict(primal, point.objective, tolerance, False)
     return problem.solution(point, status, consensus.rounds)
-
-
-def evening(X: Matrix, may_shift: bool) -> tuple[Array, Array]:
-    """A factor and a shift for each attribute, since one penalty suits only attributes of like size.
-
-    The problem stays the same: the ridge makes up for the factor, and a free bias for the shift.
-    """
-    origin = X.mean(axis=0) if may_shift else np.zeros(X.shape[1])
-    factor = 1 / np.sqrt((moved(X, origin) ** 2).mean(axis=0).clip(min=1))
-    return factor, -origin * factor
 
 
 def check(problem: LinearProblem) -> None:

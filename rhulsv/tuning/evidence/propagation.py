@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from rhulsv.arrays import Array, Matrix
+from rhulsv.arrays import EPSILON, Array, Matrix
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.tuning.evidence.features import Features
 from rhulsv.tuning.evidence.model import C, Estimate, Model, blocks, kernel_at
@@ -36,7 +36,7 @@ class _Exact:
         half = blas.dtrmv(self.inverse, self.root * blas.dsymv(1, K.T, nu), lower=True)
         self.b = nu - self.root * blas.dtrmv(self.inverse, half, lower=True, trans=1)
         self.mean = blas.dsymv(1, K.T, self.b)
-        self.variance = np.maximum(1 - self.kept, np.finfo(float).eps) / tau
+        self.variance = np.maximum(1 - self.kept, EPSILON) / tau
 
     def W(self) -> Array:
         """S^1/2 B^-1 S^1/2."""
