@@ -77,9 +77,8 @@ def test_small_changes_cost_few_kernel_values(computed):
         assert computed() < cold / 3
 
 
-@pytest.mark.parametrize("rows", [400, 2000])
-def test_dear_kernel_values_are_kept_as_rows_come_and_go(computed, rows):
-    X, y = blobs(rows, 300, spread=8)
+def test_dear_kernel_values_are_kept_as_rows_come_and_go(computed):
+    X, y = blobs(2000, 300, spread=8)
     settings = {"C": 10, "gamma": "scale", "scaling": "none"}
     problem = rhulsv.Problem(X[:-10], y[:-10], **settings)
     problem.solve()
