@@ -8,9 +8,9 @@ coupling leaves the variables less entangled than a constant attribute does.
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import EPSILON, Array
 from rhulsv.solvers.linear import loops
-from rhulsv.solvers.linear.problem import EPSILON, LinearProblem, Point
+from rhulsv.solvers.linear.problem import LinearProblem, Point
 
 COUPLING = 0.02  # of a variable's own curvature
 INFLUENCE = 3  # times the coupling: how far residuals are expected to move when a unit of excess is shared out

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import EPSILON, Array
 from rhulsv.resources import Resources
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Status
@@ -23,7 +23,6 @@ from rhulsv.solvers.linear.rows import Rows
 from rhulsv.solvers.qp import QP
 from rhulsv.solvers.solve import Solution
 
-EPSILON = float(np.finfo(float).eps)
 ALL = slice(None)
 EASY_PASSES = 50
 

@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import lapack
 
-from rhulsv.arrays import Array, dense, is_sparse
-from rhulsv.solvers.linear.problem import EPSILON, LinearProblem
+from rhulsv.arrays import EPSILON, Array, dense, is_sparse
+from rhulsv.solvers.linear.problem import LinearProblem
 from rhulsv.solvers.linear.rows import Rows
 
 Solver: TypeAlias = Callable[[Array, Array], Array]
