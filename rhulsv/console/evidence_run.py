@@ -17,6 +17,7 @@ from rhulsv.console.terminal import DONE, NOT_OPTIMAL, note, show, show_json
 from rhulsv.console.training_run import NO_TEST
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import class_codes
+from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.certificate import Status
 from rhulsv.tuning.evidence.result import Evidence
@@ -27,6 +28,7 @@ SPLIT = "sv gives this very machine from the training rows alone; on the whole f
 
 
 def tune_and_report(options: Namespace, settings: Settings, parameters: Parameters) -> int:
+    rules.check(parameters)  # before the data, which are not to blame
     # Whether many labels are classes or amounts is not worth asking: both are refused.
     data, answered = read_training(options.data, options, replace(parameters, machine="multiclass"))
     parameters = replace(answered, machine=parameters.machine)

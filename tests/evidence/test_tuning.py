@@ -148,6 +148,10 @@ def test_settings_with_no_effect_are_reported():
     assert found.notes == ("Set, but of no effect on this run: rank, C_rate, chunk_size.",)
 
 
+def test_weights_that_sum_to_one_are_reported():
+    assert "weights sum to 1," in evidence(*rings(40), np.full(40, 1 / 40), steps=0).notes[0]
+
+
 def test_a_time_limit_ends_the_ascent_and_still_gives_an_optimal_machine():
     found = evidence(*rings(), time_limit=1e-9)
     assert (len(found.steps), found.ending.converged, found.machine.status) == (1, False, "optimal")

@@ -35,6 +35,7 @@ MOST_ATTRIBUTES = 100_000
 WIDEST_FILLED = 1000  # wider sparse data, such as text, keep their zeros
 MOST_ROWS_FOR_A_FIGURE = 3000  # after sampling, ln Z costs a run of expectation propagation
 POSTERIOR_ROWS, POSTERIOR_RANK = 30_000, 800  # for the probabilities after tuning on a subsample
+LIGHT_WEIGHT = 0.1  # a mean this low is likelier a share of the whole than a count of rows
 UNSETTLED = "Expectation propagation did not settle, so the evidence is unreliable. Scale the data, or lower C or k0."
 
 
@@ -114,6 +115,11 @@ class Run:
         if self.parameters.scaling == "auto":
             notes.append(
                 "These sparse data are too large to standardise, so they are scaled in a way that keeps zeros."
+            )
+        if (total := self.model.weights.sum()) < LIGHT_WEIGHT * self.model.size:
+            notes.append(
+                f"The weights sum to {total:.3g}, so the evidence is that of so many rows, and can tell little. "
+                "Scale them to a mean of 1."
             )
         if (space.start < space.lower).any() or (space.start > space.upper).any():
             notes.append("A starting value lies outside its bounds, and is moved inside them.")
