@@ -183,11 +183,11 @@ def certificate(machine: Machine) -> list[str]:
     lines = [field("Status", machine.status)]
     if machine.status == IMPORTED:
         return lines
-    violation, gap, tolerance = f"{machine.violation:.3g}", f"{machine.gap:.3g}", machine.parameters.tolerance
-    if machine.parameters.stops_on_gap:
-        gap += f" (tolerance {tolerance:g} of the primal objective)"
+    p, violation, gap = machine.parameters, f"{machine.violation:.3g}", f"{machine.gap:.3g}"
+    if p.gap_tolerance is None:
+        violation += f" (tolerance {p.tolerance:g})"
     else:
-        violation += f" (tolerance {tolerance:g})"
+        gap += f" (tolerance {p.gap_tolerance:g} of the primal objective)"
     return [
         *lines,
         field("KKT violation", violation),

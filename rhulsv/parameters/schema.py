@@ -66,6 +66,7 @@ CHUNKING_ADVICE = {
     "sporty": "The chunk keeps the support vectors, and takes in more of the other examples each round.",
     "posh": "A working set of fixed size, a part of which is exchanged each round.",
 }
+PRIMAL_GAP_SHARE = 1e-3  # of the tolerance
 POSITIVE = Number(above=0)
 SIZE = Number(least=2, whole=True)
 
@@ -234,7 +235,7 @@ class Parameters:
         "In posh and sporty chunking, a round that gains less than this has stalled.")
     tolerance: float = _setting(
         1e-3, POSITIVE, "expert", "Tolerance",
-        "Training stops at this KKT violation; in the primal and consensus forms, at this relative duality gap.")
+        "Training stops at this KKT violation. In the primal and consensus forms it governs the duality gap.")
     form: str = _setting(
         "auto", Choice(FORMS), "expert", "Form",
         "Which statement of the problem is solved. Primal and consensus need the linear kernel.")
@@ -258,9 +259,9 @@ class Parameters:
         return USER_FUNCTION if callable(self.kernel) else KERNELS[self.kernel]
 
     @property
-    def stops_on_gap(self) -> bool:
-        """Whether `tolerance` bounds the relative duality gap, in place of the KKT violation."""
-        return self.form in ("primal", "consensus")
+    def gap_tolerance(self) -> float | None:
+        """The relative duality gap that counts as optimal, in the forms that do not stop on the KKT violation."""
+        return {"primal": PRIMAL_GAP_SHARE * self.tolerance, "consensus": self.tolerance}.get(self.form)
 
     def changed(self, /, **values: Any) -> Parameters:
         """A copy with these values, each checked on its own. `rules.check` looks at them together."""

@@ -235,11 +235,14 @@ def test_the_positive_samples_are_named_and_have_their_precision_and_recall(rhul
         assert "{:.4f}, {:.4f}, {:.4f} (class {})".format(*scores, label) in report
 
 
-@pytest.mark.parametrize(("form", "line"), [("auto", "KKT violation"), ("consensus", "Duality gap")])
-def test_the_tolerance_stands_beside_what_it_bounds(rhulsv, blobs, form, line):
+@pytest.mark.parametrize(
+    ("form", "line", "bound"),
+    [("auto", "KKT violation", "0.001"), ("consensus", "Duality gap", "0.001"), ("primal", "Duality gap", "1e-06")],
+)
+def test_the_tolerance_stands_beside_what_it_bounds(rhulsv, blobs, form, line, bound):
     blobs()
     report = rhulsv(f"sv train.dat /dev/null --set kernel=linear --set C=1 --set form={form}").out
-    assert re.findall(r"^(.*): .*\(tolerance 0.001", report, re.MULTILINE) == [line]
+    assert re.findall(r"^(.*): .*\(tolerance ([^ )]+)", report, re.MULTILINE) == [(line, bound)]
 
 
 def test_a_machine_that_keeps_only_weights_says_so(rhulsv, blobs):
