@@ -198,3 +198,18 @@ def test_regression_is_as_accurate_in_any_unit(unit, nu):
     usual, other = (train(X, y * u, C=3 * u, gamma=1, nu=nu) for u in (1, unit))
     assert other.status == "optimal"
     assert other.predict(X) / unit == pytest.approx(usual.predict(X), abs=0.01)
+
+
+def test_a_precomputed_matrix_that_is_not_symmetric_is_refused_unless_that_is_rounding():
+    X, y = blobs(150)
+    K, noise = kernel_matrix(X, X), np.random.default_rng(0).random((150, 150))
+    with pytest.raises(InputError, match="symmetric"):
+        train(K + noise / 10, y, kernel="precomputed", C=1)
+    assert train(K + noise * 1e-6, y, kernel="precomputed", C=1).status == "optimal"
+
+
+@pytest.mark.parametrize("name", ["degree", "label"])
+@pytest.mark.parametrize("begin", [rhulsv.train, rhulsv.Problem])
+def test_a_keyword_with_no_effect_draws_a_warning(begin, name):
+    with pytest.warns(UserWarning, match=f"{name} .*has no effect"):
+        begin(*blobs(20), C=1, gamma=1, **{name: 2})
