@@ -15,7 +15,7 @@ from rhulsv.data.labels import as_labels, as_targets, choose_machine, class_code
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights, variance
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
-from rhulsv.kernels.kernel import Kernel, centre
+from rhulsv.kernels.kernel import Kernel, centre, some_rows
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import SETTINGS, Parameters
 
@@ -201,7 +201,7 @@ def _near_origin(X: Matrix) -> Scaling:
     if is_sparse(X):
         return Scaling()
     origin = centre(X)
-    far = np.abs(origin) > FAR_FROM_ORIGIN * (np.ptp(X, axis=0).max() or math.inf)
+    far = np.abs(origin) > FAR_FROM_ORIGIN * (np.ptp(some_rows(X), axis=0).max() or math.inf)
     return Scaling(factor=np.ones(len(origin)), shift=-origin * far) if far.any() else Scaling()
 
 

@@ -115,7 +115,7 @@ def assemble(parts: list[Part], fits: list[Fit], examples: Examples, parameters:
         )
         coefficients[place[rows], column] = fit.coefficients[own]
 
-    status = max((fit.solution.status for fit in fits), key=list(Status).index)
+    status = Status.worst(fit.solution.status for fit in fits)
     notes = {ADVICE.get(status, ""), *(fit.note for fit in fits)}
     if parameters.machine == "regression" and not len(support) and status == Status.OPTIMAL:
         notes.add("All targets lie within epsilon of one value, so the machine predicts a constant. Lower epsilon.")

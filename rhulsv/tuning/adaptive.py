@@ -31,7 +31,7 @@ SURELY_FITS = 2  # a score may be flat below this C only because the machine can
 PRICE_OF_C, PRICE_OF_WIDTH = 0.003, 0.001  # a doubling must cut the loss by this share, or the simpler machine wins
 TOLERANCE = 0.03  # of the margin, or of the targets' spread; closer solutions hardly change a score
 RANKING = 0.05  # of that, where the order of scores counts: at a small C they all lie close together
-EFFORT = 4
+EFFORT, SOLE_EFFORT = 2, 16  # the second where C is given, so that there is no easier C to fall back on
 SHARE_OF_TIME = 0.5  # the rest is for the final fit
 
 
@@ -176,7 +176,7 @@ def _climb(search: _Search, line: Line) -> list[Trial]:
     if math.isnan(unit) or resources.seconds_left <= 0:
         return []
     if "C" not in search.names:
-        held = walk.step(p, EFFORT**2, again=False)
+        held = walk.step(p, SOLE_EFFORT, again=False)
         return [_trial(judge, held, LOWEST_C, line.width, p, walk)] if _counts(held, resources) else []
     trials: list[Trial] = []
     place, idle = line.first_C, 0

@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import count, product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from rhulsv.arrays import Array
 from rhulsv.errors import InputError
-from rhulsv.jobs import Jobs
+from rhulsv.jobs import Jobs, counting
 from rhulsv.machines.examples import Examples
 from rhulsv.machines.parts import check_nu, divide
 from rhulsv.parameters import rules
@@ -32,6 +32,7 @@ TIE = 1e-12
 FIXED = {"machine", "metric", "positive", "seed", "time_limit", "memory_mb", "threads", "device"}
 # Which way each parameter makes a machine more intricate, in the order in which ties are broken.
 INTRICACY = {"C": 1, "regularization": -1, "nu": -1, "gamma": 1, "degree": 1, "epsilon": -1}
+TASK = "Searching the grid"
 SKIPPED, INFEASIBLE = "skipped", "infeasible"
 
 
@@ -89,23 +90,18 @@ def search(request: Request, scheme: Scheme, axes: dict[str, list[Any]] | None =
     skips, axes, resources = not axes, axes or usual_axes(request), request.resources
     points = _points(request.parameters, axes)
     folds, lines = scheme.split(request.examples, request.parameters.seed), defaultdict(list)
-    scored: dict[int, Point] = {}
     for number in sorted(range(len(points)), key=lambda number: _intricacy(points[number])):
         along = "C" if "C" in axes else "nu"
         lines[repr([value for name, value in points[number].items() if name != along])].append(number)
     numbers = list(reversed(lines.values()))  # the slowest first, so that no thread is left with one at the end
     if len(numbers) == 1 and Jobs(resources, _built, None).is_remote(len(points)):
         numbers = [[number] for number in numbers[0]]  # or a cluster would have nothing to share out
-    finished = count(1)
-
-    def done(position: int, found: list[Point]) -> None:
-        scored.update(zip(numbers[position], found, strict=True))
-        resources.progress("Searching the grid", next(finished) / len(numbers))
-
-    resources.progress("Searching the grid", 0)
+    items, done = [[points[number] for number in own] for own in numbers], counting(resources, TASK, len(numbers))
+    resources.progress(TASK, 0)
     with serial_blas():
         data = request.given, request.parameters, folds, skips
-        run_jobs(request, _built, data, _score_line, [[points[number] for number in own] for own in numbers], done)
+        found = run_jobs(request, _built, data, _score_line, items, done)
+    scored = dict(zip(chain(*numbers), chain(*found), strict=True))
     return Grid(
         axes, [scored[k] for k in range(len(points))], Judge.of(request.examples, request.parameters), folds.max() + 1
     )

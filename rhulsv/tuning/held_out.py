@@ -59,7 +59,7 @@ class HeldOut:
             np.concatenate([fold.rows for fold in folds]),
             np.concatenate([fold.predicted for fold in folds]),
             np.concatenate(decisions) if decisions else None,
-            max((Status(fold.status) for fold in folds), key=list(Status).index),
+            Status.worst(Status(fold.status) for fold in folds),
             np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds]),
         )
 

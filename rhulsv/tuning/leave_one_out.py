@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 
 from rhulsv.arrays import Array
+from rhulsv.jobs import counting
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.parts import Part
 from rhulsv.machines.starts import Start
@@ -33,14 +33,10 @@ def leave_one_out(trainer: Trainer, machine: Machine, with_decisions: bool) -> t
         for first in range(0, len(positions), ROWS_A_JOB):
             items.append((part, start, positions[first : first + ROWS_A_JOB]))
             numbers.append(number)
-    finished, retrained = count(1), np.zeros(len(scores), bool)
-
-    def done(position: int, values: Array) -> None:
-        part, _, positions = items[position]
-        scores[part.rows[positions], numbers[position]], retrained[part.rows[positions]] = values, True
-        resources.progress("Leaving rows out", next(finished) / len(items))
-
-    trainer.jobs(p).map(partial(_each_left_out, p=p, costs=examples.costs(p)), items, done)
+    job, done = partial(_each_left_out, p=p, costs=examples.costs(p)), counting(resources, "Leaving out", len(items))
+    retrained = np.zeros(len(scores), bool)
+    for number, (part, _, positions), values in zip(numbers, items, trainer.jobs(p).map(job, items, done), strict=True):
+        scores[part.rows[positions], number], retrained[part.rows[positions]] = values, True
     rows = np.flatnonzero(examples.weights)
     held = HeldOut.from_scores(machine, rows, scores[rows], with_decisions or not only_signs)
     return held if resources.seconds_left > 0 else replace(held, status=Status.TIME_LIMIT), int(retrained.sum())

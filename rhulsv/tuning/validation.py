@@ -3,7 +3,6 @@ held-out rows: the best score of a search flatters it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from rhulsv.arrays import Array
 from rhulsv.data.folds import USUAL_FOLDS, holdout, k_fold
 from rhulsv.data.labels import REGRESSION_METRICS
 from rhulsv.errors import InputError
+from rhulsv.jobs import counting
 from rhulsv.machines.examples import Examples, settled
 from rhulsv.machines.trainer import Trainer, check_separable
 from rhulsv.parameters.schema import Parameters
@@ -102,12 +102,9 @@ def cross_validate(request: Request, scheme: Scheme) -> Validation:
     request.check()
     p = with_scoring(settled(request.parameters, examples), examples)
     p = replace(p, probability=False, **{name: getattr(request.parameters, name) for name in names})
-    judge, folds, finished = Judge.of(examples, p), scheme.split(examples, p.seed), count(1)
+    judge, folds = Judge.of(examples, p), scheme.split(examples, p.seed)
     numbers = range(folds.max() + 1)
-
-    def done(position: int, result: object) -> None:
-        resources.progress("Cross-validating", next(finished) / len(numbers))
-
+    done = counting(resources, "Cross-validating", len(numbers))
     resources.progress("Cross-validating", 0)
     with serial_blas():
         if names:
