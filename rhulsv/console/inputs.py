@@ -78,9 +78,13 @@ def _label_column(layout: Layout) -> str:
     return f"column {layout.label_name}" if layout.has_header else str(layout.label_name)
 
 
+def reading_of(options: Namespace) -> Reading:
+    return {flag[2:]: getattr(options, flag[2:]) for flag in READING_FLAGS}
+
+
 def settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace, parameters: Parameters) -> Result:
     """Try again, with the user's answer, for as long as the attempt finds something ambiguous."""
-    how = {flag[2:]: getattr(options, flag[2:]) for flag in READING_FLAGS}
+    how = reading_of(options)
     while True:
         try:
             return attempt(how, parameters)

@@ -49,6 +49,7 @@ class SparseRows:
 
     values: Array
     columns: Array
+    """In any integer type that holds them."""
     counts: Array
     width: int
 
@@ -103,5 +104,6 @@ def _matrix(parts: list[Any], training_width: int) -> Matrix:
 
     starts = np.zeros(len(counts) + 1, np.int32 if stored <= np.iinfo(np.int32).max else np.int64)
     np.cumsum(counts, out=starts[1:])
-    values, columns = np.concatenate([part.values for part in parts]), np.concatenate([part.columns for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    columns = np.concatenate([part.columns for part in parts], dtype=np.int32)
     return csr_array((values, columns, starts), shape=shape)

@@ -88,7 +88,8 @@ def _laid_out(part: Dataset, layout: Layout) -> Dataset:
             "This line has index 0, but the training file counted attributes from 1. Number both files alike.",
             line=int(np.repeat(part.lines, rows.counts)[rows.columns.argmin()]),
         )
-    values, columns, counts = rows.values, rows.columns - base, rows.counts
+    values, columns, counts = rows.values, rows.columns, rows.counts
+    columns -= base  # in place, since memory freed on another thread is seldom used again
     if not values.all():
         kept = values != 0
         kept_before = np.concatenate([[0], np.cumsum(kept)])
@@ -139,7 +140,7 @@ def _parse(block: str, first_line: int, file_size: int) -> tuple[SparseRows, Wor
     last = indices.max(initial=0)
     if not (indices.min(initial=0) >= 0 and last <= MAX_ATTRIBUTES) or np.isnan(values).any():
         return None
-    columns, counts = indices.astype(np.int32), words.counts // 2
+    columns, counts = indices.astype(np.min_scalar_type(int(last))), words.counts // 2
     ranks = np.repeat(np.arange(len(counts)) * (last + 1), counts) + indices
     if (ranks[1:] <= ranks[:-1]).any() or (columns != indices).any():
         order = np.argsort(ranks, kind="stable")

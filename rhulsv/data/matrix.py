@@ -48,12 +48,17 @@ def as_vector(values: Any, name: str) -> Array:
     return vector
 
 
+def one_a_row(values: Array, rows: int, thing: str) -> Array:
+    if len(values) != rows:
+        raise InputError(f"There are {len(values):,} {thing}s for {rows:,} rows. Give one {thing} a row.")
+    return values
+
+
 def as_weights(sample_weight: Any, rows: int) -> Array | None:
     if sample_weight is None:
         return None
     weights = as_numbers(np.full(rows, sample_weight) if np.isscalar(sample_weight) else sample_weight, "sample_weight")
-    if len(weights) != rows:
-        raise InputError(f"There are {len(weights):,} weights for {rows:,} rows. Give one weight a row.")
+    one_a_row(weights, rows, "weight")
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
         raise InputError(f"The weight of row {row + 1} is {weights[row]:g}. Weights cannot be negative.")

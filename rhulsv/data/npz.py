@@ -9,7 +9,7 @@ from rhulsv.arrays import Array, Matrix
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_labels
 from rhulsv.data.layout import Layout
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
 from rhulsv.data.source import Source, unpacking
 from rhulsv.errors import InputError
 
@@ -60,7 +60,5 @@ def _array(archive: Any, name: str) -> Array:
 
 
 def _by_row(array: Array, name: str, rows: int) -> Array:
-    vector = as_vector(array, name)
-    if len(vector) != rows:
-        raise InputError(f"X has {rows:,} rows, but {name} has {len(vector):,}. Give one for each row.")
+    vector = one_a_row(as_vector(array, name), rows, "label" if name == "y" else "group")
     return np.strings.decode(vector, errors="replace") if vector.dtype.kind == "S" else vector

@@ -137,6 +137,10 @@ def test_a_row_that_only_resembles_totals_is_an_example(read_text, row):
     assert len(read_text(f"{AMOUNTS}{row}\n").X) == 21
 
 
+def test_a_rating_called_average_is_no_mean(read_text):
+    assert len(read_text("rating,ph,class\n" + "good,7.01,a\naverage,7.02,b\n" * 6).X) == 12
+
+
 def test_a_short_row_lacks_its_label_only_where_no_other_cell_could_be_lacking(read_text, refusal):
     assert refusal(AMOUNTS + "s20,3\n", like=read_text(AMOUNTS).layout).line == 22
     words = column("a", [5, 3, 8])

@@ -99,6 +99,12 @@ def test_kernel_values_follow_the_serial_numbers(read_text):
     assert read_text("1 1:2\n-1 1:1\n", kernel="precomputed").X.shape == (2, 2)
 
 
+def test_blocks_with_small_and_large_indices_join_into_one_matrix(read_text, tiny_blocks):
+    indices = [1, 255, 256, 65_535, 65_536, 300_000]
+    data = read_text("".join(f"1 {index}:2\n" * 20 for index in indices))
+    assert data.X.indices.dtype == np.int32 and (data.X.indices[::20] + 1).tolist() == indices
+
+
 def test_a_column_setting_is_refused(refusal):
     assert "ignore names a table's column" in refusal(CLEAN, ignore=[2]).message
 

@@ -76,7 +76,7 @@ def test_another_width_than_in_training_is_refused(refusal, content):
     "content, cause",
     [
         (npz(data=X), "no array X"),
-        (npz(X=X, y=[1, 2]), "3 rows, but y has 2"),
+        (npz(X=X, y=[1, 2]), "2 labels for 3 rows"),
         (npz(X=X, y=np.array([1, "a", None])), "Python objects"),
         (npz(X=[[1, np.inf]], y=[1]), "row 1, column 2"),
         (npz(X=X, y=Y)[:200], "damaged or cut short"),

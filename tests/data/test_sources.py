@@ -100,6 +100,24 @@ def test_lines_past_the_limits_are_refused(refusal):
     assert "columns" in refusal(b"1," * (MAX_COLUMNS + 1)).message
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+def test_refusals_hold_under_a_memory_cap(saved):
+    contents = {
+        "limit of 16,777,216": "1 2000000000:1\n-1 1:2\n1 1:3\n",
+        "has 1 example": "1000000000000\n2\n1 2 1\n",
+        "expands": gzip.compress(b"1" * 2**24) * 1000,
+        "2,000 classes": "a,y\n" + "".join(f"{row % 9},c{row}\n" for row in range(47_000)),
+    }
+    paths = [str(saved(content, f"data{number}")) for number, content in enumerate(contents.values())]
+    script = (
+        "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31)); from rhulsv.console.main import run;"
+        f"print([run(['sv', path, '--auto']) for path in {paths}])"
+    )
+    options = {"cwd": ROOT, "env": os.environ | {"OPENBLAS_NUM_THREADS": "2"}, "capture_output": True, "text": True}
+    done = subprocess.run([sys.executable, "-c", script], **options)
+    assert done.stdout == "[2, 2, 2, 2]\n" and all(cause in done.stderr for cause in contents)
+
+
 def test_small_files_need_no_heavy_library(saved):
     paths = [str(path) for path in (EXAMPLES / "train.dat", EXAMPLES / "plants-train.csv", saved(TEXT))]
     script = (

@@ -15,6 +15,14 @@ CLEARLY_LARGER = 3
 """A sum this many times the largest of its terms is no coincidence."""
 
 
+def _title(cells: Cells, row: int) -> str:
+    """The row's first cell, unless other rows have the same word there, which makes it a category."""
+    column = int(cells.filled[row].argmax())
+    text = cells.place(row, column)[1]
+    title = key(text).rstrip(":")
+    return title if title in SUM_WORDS + MEAN_WORDS and cells.texts(column).count(text) == 1 else ""
+
+
 class Totals:
     """A name alone proves nothing, since `average` may be a rating. The numbers must agree with the rows above."""
 
@@ -27,8 +35,7 @@ class Totals:
         with np.errstate(all="ignore"):
             self._add(cells.numbers[:start])
             for row in range(start, len(cells.lines)):
-                title = key(cells.place(row, int(cells.filled[row].argmax()))[1]).rstrip(":")
-                if self._sums_up(title, cells.numbers[row]):
+                if self._sums_up(_title(cells, row), cells.numbers[row]):
                     found.append(row)
                 else:
                     self._add(cells.numbers[row : row + 1])
