@@ -46,12 +46,13 @@ def _seconds(reader, path):
 
 def memory(folder):
     print_head("format", "file MB", "seconds", "arrays MB", "peak MB", "peak / arrays")
-    for format, (width, density) in {"libsvm": (2_000, 0.02), "rhul": (50, 1), "csv": (50, 1)}.items():
+    for format, width, density in (("libsvm", 2_000, 0.02), ("libsvm", 50, 1), ("rhul", 50, 1), ("csv", 50, 1)):
         path = folder / "large"
         _generate(path, format, BLOCK_ROWS, width, density)
         _generate(path, format, BLOCK_ROWS * (1 + LARGE_FILE // path.stat().st_size), width, density)
         seconds, arrays, peak = isolated(_read, path)
-        print_row(format, round(path.stat().st_size / 1e6), seconds, round(arrays), round(peak), peak / arrays)
+        title = format if density == 1 else f"{format}, sparse"
+        print_row(title, round(path.stat().st_size / 1e6), seconds, round(arrays), round(peak), peak / arrays)
 
 
 def _read(path):
