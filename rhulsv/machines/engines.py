@@ -72,8 +72,8 @@ class KernelEngine:
         self.gram.resources = resources
 
     def inherit(self, old: Engine, origin: Array) -> None:
-        assert isinstance(old, KernelEngine)
-        self.gram.inherit(old.gram, origin)
+        if isinstance(old, KernelEngine):
+            self.gram.inherit(old.gram, origin)
 
     def take(self, positions: Array, share: float) -> "KernelEngine":
         return KernelEngine(self.gram.take(positions, share))

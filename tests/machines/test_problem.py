@@ -130,6 +130,13 @@ def test_the_linear_kernels_shift_does_not_reach_another_kernel():
     assert problem.set(**settings).solve().objective == pytest.approx(cold.objective)
 
 
+def test_a_linear_problem_can_change_its_solver():
+    problem = rhulsv.Problem(*blobs(100), kernel="linear", **TIGHT)
+    objective = problem.solve().objective
+    for form in ("dual", "auto"):
+        assert problem.set(form=form).solve().objective == pytest.approx(objective)
+
+
 def test_the_callers_arrays_are_neither_changed_nor_relied_on():
     X, y = waves(100)
     weights, original = np.ones(100), (X.copy(), y.copy())
