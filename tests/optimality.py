@@ -14,10 +14,9 @@ def kernel_of(machine, X):
     p, scaled = machine.parameters, dense(machine.scaled(X)).astype(float)
     if p.kernel == "precomputed":
         return scaled
-    if callable(p.kernel):
-        return p.kernel(scaled, scaled)
+    own = {name: getattr(p, name) for name in p.kernel_type.parameters}
     with np.errstate(all="ignore"):
-        return kernel_matrix(scaled, scaled, p.kernel, **{name: getattr(p, name) for name in p.kernel_type.parameters})
+        return np.broadcast_to(kernel_matrix(scaled, scaled, p.kernel, **own), (len(scaled),) * 2)
 
 
 def costs_of(machine, y, weights):

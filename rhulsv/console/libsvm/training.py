@@ -35,8 +35,7 @@ AT_BOUND = 1 - 1e-9
 
 def train_and_report(options: Namespace) -> int:
     data = read(options.train, format="libsvm", kernel=list(KERNEL_TYPES)[options.kernel_type])
-    for each in data.notes:
-        note(each)
+    note(*data.notes)
     y = labels_of(data)
     if not len(y):
         raise InputError("There are no rows to train on.", options.train)
@@ -52,8 +51,7 @@ def train_and_report(options: Namespace) -> int:
             remarks, optimal = set(machine.notes), machine.status == "optimal"
     if lines:
         show(lines)
-    for each in sorted(remarks):
-        note(each)
+    note(*sorted(remarks))
     return DONE if optimal else NOT_OPTIMAL
 
 
@@ -120,7 +118,10 @@ def _check_nu(classes: Array, sizes: Array, nu: float | None) -> None:
 def _cross_validate(
     X: Matrix, y: Array, p: Parameters, count: int, progress: Progress | None
 ) -> tuple[list[str], set[str], bool]:
-    """The result lines, the machines' notes, and whether all were optimal."""
+    """The result lines, the machines' notes, and whether all were optimal.
+
+    Each fold is a machine of its own, because LIBSVM orders the classes, and so settles ties, by each fold's rows.
+    """
     classifies = p.machine == "multiclass"
     if len(y) < 2:
         raise InputError("Cross-validation needs at least two rows.")
