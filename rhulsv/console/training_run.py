@@ -56,6 +56,8 @@ class Outcome:
     on_test: Tally
     validation: Validation | None
     """With TRAIN alone."""
+    advice: list[str]
+    """On a machine that has learnt nothing, or only its training rows."""
     notes: list[str]
 
 
@@ -103,18 +105,15 @@ def _work(job: Job, start: Machine | None, options: Namespace, progress: Progres
     if options.save:
         machine.save(options.save)
     on_training, on_test, answers = _scored(machine, job, options, progress)
-    notes = [
-        *machine.notes,
-        *advice(machine, request.examples, answers, choice.tuned),
-        *_prediction_hints(job, on_test, options),
-    ]
+    notes = [*machine.notes, *_prediction_hints(job, on_test, options)]
     validation = None
     if options.test is None:
         try:
             validation = estimate(request)
         except InputError as error:  # what holds for all rows need not for a fold, and the machine is still good
             notes.append(f"There is no cross-validated score. In one fold: {error}")
-    return Outcome(machine, choice, seconds, on_training, on_test, validation, notes)
+    warnings = advice(machine, request.examples, answers, choice.tuned)
+    return Outcome(machine, choice, seconds, on_training, on_test, validation, warnings, notes)
 
 
 def _prediction_hints(job: Job, on_test: Tally, options: Namespace) -> list[str]:
@@ -156,7 +155,7 @@ def _to_json(job: Job, outcome: Outcome) -> dict[str, Any]:
         "cv": outcome.validation and validation_report.to_json(outcome.validation),
         "tuned": outcome.choice.tuned,
         "seconds": outcome.seconds,
-        "notes": [*job.training.notes, *on_test, *unused_notes(job.parameters), *outcome.notes],
+        "notes": [*job.training.notes, *on_test, *unused_notes(job.parameters), *outcome.notes, *outcome.advice],
     }
 
 
@@ -175,4 +174,4 @@ def _report(job: Job, outcome: Outcome, lists: Lists) -> list[str]:
     lines.append(headline("On the training set", outcome.on_training))
     if job.is_tested and (outcome.on_test.is_scored or machine.parameters.machine == "novelty"):
         lines.append(headline("On the test set", outcome.on_test))
-    return lines + (validation_report.summary_lines(outcome.validation) if outcome.validation else [])
+    return lines + (validation_report.summary_lines(outcome.validation) if outcome.validation else []) + outcome.advice

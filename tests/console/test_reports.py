@@ -204,11 +204,6 @@ def test_the_defaults_tune_and_say_what_they_chose(rhulsv, blobs):
     assert f"Tuning chose C = {result['parameters']['C']:g}" in rhulsv("sv train.dat test.dat --auto").out
 
 
-def test_a_machine_that_memorises_gets_advice(rhulsv, blobs):
-    blobs()
-    assert "memorised" in rhulsv("sv train.dat test.dat --set C=1 --set gamma=1e4").err
-
-
 def test_a_run_that_falls_short_says_so_and_still_saves(rhulsv, blobs):
     blobs()
     outcome = rhulsv("sv train.dat test.dat --set time_limit=1e-9 --save m.sv", FIXED)
@@ -260,3 +255,10 @@ def test_predictions_that_go_nowhere_are_pointed_out(rhulsv, blobs):
     assert "--predictions FILE" in rhulsv(f"sv train.dat new.txt {FIXED}").err
     assert "--predictions FILE" not in rhulsv(f"sv train.dat new.txt {FIXED} --predictions out.csv").err
     assert "out.csv has none" in rhulsv(f"sv train.dat /dev/null {FIXED} --predictions out.csv").err
+
+
+def test_the_report_ends_with_advice_on_a_machine_that_has_memorised(rhulsv, blobs):
+    blobs()
+    command = "sv train.dat test.dat --set C=10 --set gamma=1e6 --quiet"
+    assert "memorised" in rhulsv(command).out.splitlines()[-1]
+    assert "memorised" in rhulsv(command, "--json").json["notes"][-1]
