@@ -105,6 +105,14 @@ def _has_free_bound(p: Parameters) -> bool:
     return p.machine != "novelty" and (p.nu is None or _for("regression")(p))
 
 
+def _in_dual(p: Parameters) -> bool:
+    return p.form in ("auto", "dual")
+
+
+def _chunked(way: str) -> Callable[[Parameters], bool]:
+    return lambda p: _in_dual(p) and p.chunking == way
+
+
 def _not_nu(p: Parameters) -> bool:
     return p.nu is None and p.machine != "novelty"
 
@@ -163,16 +171,16 @@ class Parameters:
         1.0, Number(), "general", "Upper bound of scaled data", "Usually 1.", _into_range)
     chunking: str = _setting(
         "auto", Choice(CHUNKINGS, advice=CHUNKING_ADVICE), "general", "Chunking",
-        "How the problem is cut into pieces. It changes the speed of training, not the machine.")
+        "How the problem is cut into pieces. It changes the speed of training, not the machine.", _in_dual)
     chunk_size: int = _setting(
         500, SIZE, "general", "Chunk size", "The most examples that join the chunk in a round.",
-        lambda p: p.chunking == "sporty")
+        _chunked("sporty"))
     working_set_size: int = _setting(
         700, Number(least=4, whole=True), "general", "Working set size", "The number of examples in each sub-problem.",
-        lambda p: p.chunking == "posh")
+        _chunked("posh"))
     pivoting_size: int = _setting(
         300, SIZE, "general", "Pivoting size", "The most examples of the working set exchanged in a round.",
-        lambda p: p.chunking == "posh")
+        _chunked("posh"))
     epsilon: Any = _setting(
         "scale", Number(least=0, words=("scale",)), "general", "Epsilon",
         "Errors up to this size, in the targets' units, cost nothing. scale is a tenth of their deviation.",
@@ -223,7 +231,8 @@ class Parameters:
 
     optimizer: str = _setting(
         "smo", Choice(OPTIMIZERS), "expert", "Optimizer",
-        "What solves each sub-problem. SMO is fastest; CVXOPT and LOQO are interior point, BOTTOU conjugate gradient.")
+        "What solves each sub-problem. SMO is fastest; CVXOPT and LOQO are interior point, BOTTOU conjugate gradient.",
+        _in_dual)
     sv_zero_threshold: float = _setting(
         1e-16, Number(least=0), "expert", "SV zero threshold",
         "Alphas below this count as zero, as long as the solution stays optimal without them.")

@@ -262,3 +262,10 @@ def test_the_report_ends_with_advice_on_a_machine_that_has_memorised(rhulsv, blo
     command = "sv train.dat test.dat --set C=10 --set gamma=1e6 --quiet"
     assert "memorised" in rhulsv(command).out.splitlines()[-1]
     assert "memorised" in rhulsv(command, "--json").json["notes"][-1]
+
+
+def test_chunking_and_the_optimizer_are_reported_as_unused_outside_the_dual(rhulsv, blobs):
+    blobs()
+    command = "sv train.dat /dev/null --set kernel=linear --set C=1 --set chunking=posh --set optimizer=loqo"
+    assert re.findall(r"(\w+) is set, but", rhulsv(command, "--set form=consensus").err) == ["chunking", "optimizer"]
+    assert "no effect" not in rhulsv(command).err
