@@ -43,5 +43,10 @@ def test_the_readmes_examples_learn_the_digits(rhulsv, clone):  # noqa: F811
     assert (names["machine"].predict(names["data"].X) == names["data"].y).mean() > 0.95
 
 
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    assert [target for target in links(page) if not target.exists()] == []
+
+
 def test_the_readme_lists_every_page():
     assert {page.resolve() for page in PAGES} <= links(README)

@@ -12,7 +12,7 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, dense, is_sparse
 from rhulsv.data.domain import check_domain
 from rhulsv.data.labels import as_labels, as_targets, choose_machine, class_codes, encode_classes, find_class, listed
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights, variance
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row, variance
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel, centre, some_rows
@@ -180,12 +180,6 @@ def warn_of_unused(keywords: Collection[str], p: Parameters) -> None:
     for name in rules.unused(p):
         if name in keywords:
             warnings.warn(f"{name} is set, but has no effect on this machine.", stacklevel=3)
-
-
-def one_a_row(values: Array, rows: int, thing: str) -> Array:
-    if len(values) != rows:
-        raise InputError(f"There are {len(values):,} {thing}s for {rows:,} rows. Give one {thing} a row.")
-    return values
 
 
 def _drop_weightless_classes(labels: Array, weights: Array, table: dict[str, float], must_exist: bool) -> None:

@@ -8,14 +8,13 @@ import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse, stack, widened
 from rhulsv.data.labels import as_labels
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.machines.examples import (
     OF_THE_EXAMPLES,
     OF_THE_SCALING,
     Examples,
-    one_a_row,
     prepare,
     settled,
     warn_of_unused,

@@ -28,6 +28,8 @@ class Processes:
 
     def start(self, *arguments):
         environment = os.environ | {"PYTHONPATH": str(ROOT), "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        # A stolen job starts cold on another worker, and gives other last digits than the local run.
+        environment["DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING"] = "False"
         with open(self.folder / "log", "a") as log:
             command = [sys.executable, "-m", "dask", *arguments, *QUIET]
             self.started.append(subprocess.Popen(command, env=environment, cwd=self.folder, stdout=log, stderr=log))

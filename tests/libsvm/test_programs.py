@@ -29,7 +29,7 @@ def report(text):
         (1, 4, "-n 0.6 -w7 5"),
         (2, 2, "-c 9"),
         (3, 0, "-c 2"),
-        (3, 0, "-p 0.3 -t 0"),
+        (3, 0, "-p 0.3 -t 0 -n 0"),
         (4, 0, "-c 2 -n 0.3"),
     ],
 )
@@ -88,6 +88,7 @@ def test_scaling_gives_libsvms_bytes(rhulsv, flags, wide):
     [
         ("svm-train", "required"),
         ("svm-train -c 0 train", "above 0"),
+        ("svm-train -s 1 -n 0 train", "above 0"),
         ("svm-train -s 5 train", "invalid choice"),
         ("svm-train -v 1 train", "from 2"),
         ("svm-train -w 2 train", "-w1 10"),

@@ -17,7 +17,6 @@ EXAMPLES = """\
 
 POSITIVE = number("a number above 0", lambda value: value > 0)
 NOT_NEGATIVE = number("a number from 0", lambda value: value >= 0)
-FRACTION = number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
 FOLDS = number("a whole number from 2", lambda value: value >= 2 and value.is_integer())
 SWITCH: dict[str, Any] = {"type": int, "choices": (0, 1)}
 
@@ -48,9 +47,9 @@ def _parser() -> ArgumentParser:
     add("-d", dest="degree", type=int, default=3, help="of the polynomial (3)")
     add("-g", dest="gamma", type=NOT_NEGATIVE, default=0, help="in kernels 1 to 3 (1 / the largest index in TRAIN)")
     add("-r", dest="coef0", type=number(), default=0.0, help="the constant in kernels 1 and 3 (0)")
-    add("-c", dest="C", type=POSITIVE, default=1.0, help="the bound on the alphas of machines 0, 3 and 4 (1)")
-    add("-n", dest="nu", type=FRACTION, default=0.5, help="for machines 1, 2 and 4 (0.5)")
-    add("-p", dest="epsilon", type=NOT_NEGATIVE, default=0.1, help="errors up to this cost machine 3 nothing (0.1)")
+    add("-c", dest="C", type=number(), default=1.0, help="the bound on the alphas of machines 0, 3 and 4 (1)")
+    add("-n", dest="nu", type=number(), default=0.5, help="for machines 1, 2 and 4 (0.5)")
+    add("-p", dest="epsilon", type=number(), default=0.1, help="errors up to this cost machine 3 nothing (0.1)")
     add("-m", dest="megabytes", type=POSITIVE, help="the most memory for kernel values (a part of what is free)")
     add("-e", dest="tolerance", type=POSITIVE, default=0.001, help="the KKT violation at which to stop (0.001)")
     add("-h", dest="shrinking", **SWITCH, help="shrinking: accepted, but this solver has no use for it")

@@ -59,6 +59,8 @@ def _parameters(options: Namespace, data: Dataset) -> Parameters:
     kernel, (machine, *heeded) = list(KERNEL_TYPES)[options.kernel_type], SETTINGS[SVM_TYPES[options.svm_type]]
     largest_index = data.X.shape[1] - (data.layout.index_base == 0)
     given = vars(options) | {"gamma": options.gamma or 1 / max(1, largest_index)}
+    if "C" in heeded and options.C <= 0:  # to rhulsv, 0 would mean no bound
+        raise InputError(f"-c cannot be {options.C:g}. Give a number above 0.")
     if machine == "multiclass" and not writing.fit_for_labels(labels_of(data)):
         raise InputError(
             f"LIBSVM's classes are whole numbers of 32 bits, but the labels are {listed(np.unique(labels_of(data)))}. "

@@ -16,6 +16,7 @@ import scipy.sparse as sp
 
 from rhulsv.arrays import Array, is_sparse
 from rhulsv.errors import InputError
+from rhulsv.parameters.schema import PRIMAL_GAP_SHARE
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.linear.dual import solve_dual
@@ -24,7 +25,6 @@ from rhulsv.solvers.linear.rows import Rows
 from rhulsv.solvers.linear.systems import Narrow, by_rows
 from rhulsv.solvers.solve import Solution
 
-GAP_SHARE = 1e-3  # of the tolerance: the relative gap that counts as optimal
 AIM = 1e-4  # of that gap. The last iterations are what tells support vectors from the rest
 MOST_ITERATIONS = 200
 WIDEST_SCALING = 1e14  # cvxopt would go on past this, and lose what it had
@@ -35,7 +35,7 @@ LARGEST_SIDE = 10_000  # past this the factor takes gigabytes, and an iteration 
 
 def solve_primal(problem: LinearProblem, tolerance: float, violation: float) -> Solution:
     """`violation` is the tolerance in the units of the residuals."""
-    qp, c, goal = problem.qp, problem.qp.constraints, GAP_SHARE * tolerance
+    qp, c, goal = problem.qp, problem.qp.constraints, PRIMAL_GAP_SHARE * tolerance
     if _meets_kkt(start := problem.at(qp.start), violation):  # as when all targets fit in the tube
         return problem.solution(start, Status.OPTIMAL, 0)
     if problem.hard:  # cvxopt's method for QPs cannot tell when nothing is feasible
@@ -65,7 +65,7 @@ def solve_primal(problem: LinearProblem, tolerance: float, violation: float) -> 
 
 def _meets_kkt(point: Point, violation: float) -> bool:
     """No relative gap closes where the optimum is zero, but the dual's own certificate may hold."""
-    return certificate.verdict(point.violation, point.rounding, GAP_SHARE * violation, False) == Status.OPTIMAL
+    return certificate.verdict(point.violation, point.rounding, PRIMAL_GAP_SHARE * violation, False) == Status.OPTIMAL
 
 
 def _without_empty_attributes(problem: LinearProblem) -> tuple[LinearProblem, Array]:

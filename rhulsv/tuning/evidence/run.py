@@ -10,9 +10,9 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.data.labels import as_labels, class_codes, encode_classes
 from rhulsv.data.limits import MAX_FILLED_CELLS
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights
+from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
 from rhulsv.errors import InputError
-from rhulsv.machines.examples import one_a_row, prepare
+from rhulsv.machines.examples import prepare
 from rhulsv.parameters import rules
 from rhulsv.parameters.files import FilePath
 from rhulsv.parameters.schema import Parameters
