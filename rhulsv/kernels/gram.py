@@ -18,7 +18,6 @@ from rhulsv.resources import Resources
 # Nanoseconds a value, to set against `Source.cost`.
 READ_COST = 0.25  # from the cache, in order, with the threads sharing the memory's bandwidth
 GATHER_COST = 0.8  # from the cache of a larger set of examples
-STORE_COST = 0.55
 CHUNK = 1024  # rows whose sums stay in the first-level cache while cached columns pass by
 
 
@@ -40,7 +39,7 @@ class Gram:
 
     @property
     def keeps_columns(self) -> bool:
-        """Whether values are so dear that a column is cached the first time that it is computed."""
+        """Whether values are dear enough to cache. Cheap ones are computed as fast as fresh memory can take them."""
         return self.source.cost > GATHER_COST
 
     def seconds(self, columns: int) -> float:
@@ -118,22 +117,17 @@ class Gram:
         """Where each column is in the store, or -1."""
         return np.full(self.size, -1)
 
-    @cached_property
-    def _uses(self) -> Array:
-        return np.zeros(self.size, np.int32)
-
     @property
     def _capacity(self) -> int:
         return min(self.size, int(self.memory // (self.size * self._store.itemsize)))
 
     def _admit(self, columns: Array) -> Array:
-        """Slots for the columns that are now worth keeping: those whose computing has cost as much as storing would.
+        """Slots for the columns to keep, or -1.
 
         Nothing is evicted. When the store is full the other columns are computed each time, so speed falls gradually.
         """
-        self._uses[columns] += 1
-        saving = self._uses[columns] * (self.source.cost - READ_COST)
-        admitted = np.flatnonzero((saving > STORE_COST) & (self._slots[columns] < 0))[: self._capacity - self._stored]
+        room = self._capacity - self._stored if self.keeps_columns else 0
+        admitted = np.flatnonzero(self._slots[columns] < 0)[:room]
         if len(admitted) and not len(self._store):
             self._store = np.empty((self._capacity, self.size), self.dtype)  # takes up memory only as it fills
         slots = np.full(len(columns), -1)

@@ -98,7 +98,4 @@ OTHERS = {
     "friedman": case(lambda: make_friedman1(20_000, noise=1, random_state=0), 10, 0.5, epsilon=0.5),
 }
 
-# Here scikit-learn tends to beat intelex. It goes first, so that the others can be stopped sooner.
-LIBSVM_FIRST = {"sector"}
-
 CASES = STANDARD | OTHERS

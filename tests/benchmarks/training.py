@@ -12,7 +12,7 @@ import numpy as np
 
 import rhulsv
 from tests.benchmarks import harness
-from tests.benchmarks.cases import CASES, LIBSVM_FIRST, OTHERS, STANDARD
+from tests.benchmarks.cases import CASES, OTHERS, STANDARD
 from tests.benchmarks.harness import PEERS, print_head, print_row, timed
 
 WARM_UP_ROWS = 1500
@@ -58,7 +58,7 @@ def run(name, folder):
     X, y = case.data()
     path.write_bytes(pickle.dumps((X, y)))
     ours, peers, patience = harness.isolated(contend, "rhulsv", name, path), {}, math.inf
-    for peer in PEERS[::-1] if name in LIBSVM_FIRST else PEERS:
+    for peer in PEERS:
         if result := harness.isolated(contend, peer, name, path, patience):
             peers[peer], patience = result, min(patience, result.seconds)
     fastest = min(peers.values(), key=lambda result: result.seconds)

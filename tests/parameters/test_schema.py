@@ -28,6 +28,7 @@ def test_a_setting_without_effect_is_reported():
         ({"scaling": "local", "scale_lower": 1}, "must be below"),
         ({"kernel": "fourier_strong", "gamma": 1}, "gamma below 1"),
         ({"kernel": "precomputed", "scaling": "local"}, "cannot be scaled"),
+        ({"device": "gpu"}, "cannot use a GPU"),
         ({"form": "primal"}, "needs the linear kernel"),
         ({"machine": "regression", "nu": 0.5, "C": 0}, "finite C"),
     ],
