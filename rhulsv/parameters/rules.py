@@ -32,7 +32,7 @@ def check(parameters: Parameters) -> None:
     if isinstance(p.gamma, float) and p.gamma >= kernel.gamma_below:
         raise InputError(f"The {kernel.name} kernel needs gamma below {kernel.gamma_below:g}, not {p.gamma:g}.")
     if p.kernel == "precomputed" and p.scaling not in ("auto", "none"):
-        raise InputError("Precomputed kernel values cannot be scaled. Set scaling = none.")
+        raise InputError("Precomputed kernel values cannot be scaled. Leave scaling out.")
     if p.form in ("primal", "consensus") and p.kernel != "linear":
         raise InputError(f"The {p.form} form needs the linear kernel. Set kernel = linear, or form = auto.")
     if p.nu is not None and p.machine == "regression" and p.C in (0, float("inf")):

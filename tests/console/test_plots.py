@@ -29,7 +29,8 @@ def dataset(X, y):
 
 
 def drawn(path, data, is_labelled=True, **settings):
-    machine = replace(rhulsv.train(data.X, data.y, **{"C": 1, "gamma": "scale"} | settings), layout=data.layout)
+    untuned = rhulsv.Parameters().changed(C=1, gamma="scale")
+    machine = replace(rhulsv.train(data.X, data.y, parameters=untuned, **settings), layout=data.layout)
     plot = MachinePlot(machine)
     plot.add(data if is_labelled else dataset(data.X, None), predict(machine, data), is_training=is_labelled)
     plot.save(str(path))
