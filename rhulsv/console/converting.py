@@ -14,7 +14,6 @@ from rhulsv.data import writing as data_writing
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.formats import ENDINGS, format_by_ending
 from rhulsv.data.labels import class_codes, label_text
-from rhulsv.data.layout import Layout
 from rhulsv.data.reading import read
 from rhulsv.errors import InputError
 from rhulsv.machines.files import is_machine_file
@@ -86,9 +85,7 @@ def _rewrite(options: Namespace) -> tuple[str, list[str]]:
     if options.like:
         _refuse(options, ("set", "label"), "read --like a machine")
         machine = load(options.like)
-        data = read_like(
-            options.source, options, machine.layout or Layout.plain(machine.attributes), machine.parameters
-        )
+        data = read_like(options.source, options, machine.reading_layout, machine.parameters)
         data = _with_class_numbers(data, machine) if format == "libsvm" else data
     else:
         parameters = load_parameters(None, options)

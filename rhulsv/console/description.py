@@ -11,7 +11,6 @@ from rhulsv.console.tables import RULE, SIGNS, Lists, field
 from rhulsv.console.wording import parameter_block
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_targets, label_text
-from rhulsv.data.layout import Layout
 from rhulsv.machines import voting
 from rhulsv.machines.machine import IMPORTED, Machine
 from rhulsv.parameters.schema import Parameters
@@ -136,7 +135,7 @@ def weights(machine: Machine, lists: Lists) -> list[str]:
     if lists.cuts(functions):
         return ["--full shows the weights.", ""]
     planes, constants = machine.hyperplanes()
-    names = ["(constant)", *(machine.layout or Layout.plain(machine.attributes)).attribute_names]
+    names = ["(constant)", *machine.reading_layout.attribute_names]
     values = np.column_stack([constants, planes]).T[: lists.limit] + 0
     rows = ([name, *row] for name, row in zip(names, values.tolist(), strict=False))
     header = ["Attribute", *(_function_names(machine) if functions > 1 else ["Weight"])]

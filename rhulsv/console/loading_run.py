@@ -19,7 +19,6 @@ from rhulsv.console.scoring import Tally, predict
 from rhulsv.console.tables import RULE, Lists
 from rhulsv.console.terminal import DONE, note, printable, show, show_json
 from rhulsv.data.dataset import count_of
-from rhulsv.data.layout import Layout
 from rhulsv.machines.machine import Machine, load
 from rhulsv.tuning.metrics import choose_metric
 
@@ -62,7 +61,7 @@ def load_and_report(options: Namespace) -> int:
 
 def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tuple[Tally, list[str]]:
     tally, notes, plot = Tally(machine), [], new_plot(options.plot, machine)
-    layout = machine.layout or Layout.plain(machine.attributes)
+    layout = machine.reading_layout
     with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
         for piece in chunks_like(options.data, options, layout, machine.parameters):
             notes = list(piece.notes)

@@ -13,10 +13,9 @@ from rhulsv.errors import InputError
 from rhulsv.machines.machine import Machine
 from rhulsv.parameters.kernels import Domain
 from rhulsv.resources import Progress
-from rhulsv.tuning.metrics import Confusion, Residuals, auc, positive_class
+from rhulsv.tuning.metrics import CLASS_METRICS, Confusion, Residuals, auc, positive_class
 
 NOVELTY_CLASSES = np.array([-1, 1])
-CLASS_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
 ROWS_AT_ONCE = 2**16
 SCORES_AT_ONCE = 2**23
 

@@ -10,7 +10,7 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
-from rhulsv.kernels.tiles import DEEP_TILE, SHALLOW_TILE, sweep_for
+from rhulsv.kernels.tiles import sweep_for, tile_depth
 from rhulsv.resources import Resources
 
 SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
@@ -130,7 +130,7 @@ class Computed:
         low, high = FLOAT32_RANGE
         if dtype is np.float32 and not (low < reach < high and low < largest < high):
             return Accuracy(largest, math.inf)
-        depth = SHALLOW_TILE if kind.by_attribute or isinstance(self.columns, ListedPoints) else DEEP_TILE
+        depth = tile_depth(kind, isinstance(self.columns, ListedPoints))
         return Accuracy(largest, rounding, float(np.finfo(dtype).eps) * depth / 8)
 
     @cached_property

@@ -63,6 +63,10 @@ def _formula_stamp() -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
+def tile_depth(kernel: KernelType, listed: bool) -> int:
+    return SHALLOW_TILE if listed or kernel.by_attribute else DEEP_TILE
+
+
 @cache
 def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     """The tile loop of one kernel, for columns that are lists of entries or else rows of a matrix."""
@@ -70,7 +74,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     finish = inlined(kernel.finish) if kernel.finish else _unchanged
     by_attribute, start, stamp = kernel.by_attribute, kernel.start, _formula_stamp()
     by_blas = not (listed or by_attribute)
-    depth = DEEP_TILE if by_blas else SHALLOW_TILE
+    depth = tile_depth(kernel, listed)
 
     def sweep(
         columns: Any,

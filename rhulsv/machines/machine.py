@@ -73,6 +73,11 @@ class Machine:
         return self.primal_objective - self.objective
 
     @property
+    def reading_layout(self) -> Layout:
+        """How to read new files: as the training file was read, or as plain attributes if there was none."""
+        return self.layout or Layout.plain(self.attributes)
+
+    @property
     def by_pairs(self) -> bool:
         return self.classes is not None and self.coefficients.shape[1] < len(self.classes)
 

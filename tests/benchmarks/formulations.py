@@ -85,10 +85,7 @@ def run(name, folder):
     case, path = CASES[name], folder / "data"
     X, y = case.data()
     path.write_bytes(pickle.dumps((X, y)))
-    ours, peers, patience = harness.isolated(contend, "rhulsv", name, path), {}, math.inf
-    for peer in PEERS:
-        if result := harness.isolated(contend, peer, name, path, patience):
-            peers[peer], patience = result, min(patience, result[0])
+    ours, peers = harness.race(contend, name, path, lambda result: result[0])
     fastest = min(peers.values(), key=lambda result: result[0])
     own, theirs = (certificate(case, X, y, *result[1:]) for result in (ours, fastest))
     ratio = fastest[0] / ours[0] if own <= harness.LARGEST_CERTIFIED else math.nan

@@ -1,6 +1,7 @@
 """Timing, peak memory, the peers, and a certificate that shares nothing with any solver."""
 
 import logging
+import math
 import multiprocessing
 import os
 import platform
@@ -65,6 +66,18 @@ def isolated(function, *arguments):
         return None
     finally:
         process.join()
+
+
+def race(contend, name, path, seconds):
+    """Our result and, by name, those of the peers that finished. Each peer gets as long as the fastest so far.
+
+    `contend(contender, name, path, patience)` runs in a new process, and `seconds` reads the time from its result.
+    """
+    ours, peers, patience = isolated(contend, "rhulsv", name, path), {}, math.inf
+    for each in PEERS:
+        if result := isolated(contend, each, name, path, patience):
+            peers[each], patience = result, min(patience, seconds(result))
+    return ours, peers
 
 
 def _answer(pipe, function, arguments):

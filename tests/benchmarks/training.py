@@ -57,10 +57,7 @@ def run(name, folder):
     case, path = CASES[name], folder / "data"
     X, y = case.data()
     path.write_bytes(pickle.dumps((X, y)))
-    ours, peers, patience = harness.isolated(contend, "rhulsv", name, path), {}, math.inf
-    for peer in PEERS:
-        if result := harness.isolated(contend, peer, name, path, patience):
-            peers[peer], patience = result, min(patience, result.seconds)
+    ours, peers = harness.race(contend, name, path, lambda result: result.seconds)
     fastest = min(peers.values(), key=lambda result: result.seconds)
     predicting = min(result.predicting for result in peers.values())
     own, theirs = (harness.certificate(X, y, r.support, r.dual, **case.settings) for r in (ours, fastest))

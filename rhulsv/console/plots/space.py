@@ -12,7 +12,6 @@ from rhulsv.console.plots.rows import MOST_POINTS, Rows, dot_size
 from rhulsv.console.scoring import classes_of
 from rhulsv.data.domain import outside_domain
 from rhulsv.data.labels import class_codes
-from rhulsv.data.layout import Layout
 from rhulsv.machines import voting
 from rhulsv.machines.machine import Machine
 
@@ -46,7 +45,7 @@ class Space:
         self.support = np.where(np.isnan(support), (low + high) / 2, support)
         pad = PADDING * np.where(high > low, high - low, np.maximum(abs(low), 1))
         self.ticks = np.linspace(low - pad, high + pad, STEPS).T
-        self.layout = machine.layout or Layout.plain(machine.attributes)
+        self.layout = machine.reading_layout
 
     def scores(self, points: Array) -> Array:
         """NaN where the kernel is not defined."""
