@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
@@ -25,6 +26,8 @@ from rhulsv.tuning.training import train
 
 SHARED_NAMES = ("C", "nu", "epsilon", "scaling", "time_limit", "threads")
 """Parameters that have the same name and meaning in rhulsv, in the estimators that have them."""
+FLOATS = (np.float64, np.float32)
+DEFAULTS = Parameters()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -56,11 +59,15 @@ class Estimator(BaseEstimator):
         return settings
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Any, Any]:
-        options = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-        if self.__sklearn_tags__().target_tags.required:
-            X, y = validate_data(self, X, y, **options)
+        """Arrays that are plainly in order skip scikit-learn's checks, which take as long as a small fit."""
+        labelled = self.__sklearn_tags__().target_tags.required
+        given = (X, y) if labelled else (X,)
+        if plain := _plain_arrays(*given):
+            validate_data(self, *given, skip_check_array=True)
         else:
-            X, y = validate_data(self, X, **options), None
+            checked = validate_data(self, *given, accept_sparse="csr", dtype=list(FLOATS))
+            plain = checked if labelled else (checked, None)
+        X, y = plain
         return X, y, np.ones(X.shape[0]) if sample_weight is None else as_weights(sample_weight, X.shape[0])
 
     def _new_data(self, X: Any) -> Matrix:
@@ -78,7 +85,7 @@ class Estimator(BaseEstimator):
         extra = self.settings or {}
         if twice := sorted(settings.keys() & extra.keys()):
             raise InputError(f"{type(self).__name__} sets {twice[0]} from its own parameters. Take it out of settings.")
-        own = Parameters().changed(**settings)  # as in scikit-learn, those that the kernel does not take draw no word
+        own = DEFAULTS.changed(**settings)  # as in scikit-learn, those that the kernel does not take draw no word
         machine = train(X, y, weights, start=last if self.warm_start else None, parameters=own, **extra)
         if 0 <= self.max_iter < machine.iterations.max() and self.max_iter != type(self).max_iter:
             warnings.warn("max_iter does not stop rhulsv, which trains to tol. Set time_limit.", stacklevel=2)
@@ -89,10 +96,26 @@ class Estimator(BaseEstimator):
         return machine
 
 
+def _plain_arrays(X: Any, y: Any = None) -> tuple[Matrix, Any] | None:
+    """X and y as arrays, unless scikit-learn would cast or refuse them. `train` finds what is not finite."""
+    if len(getattr(X, "shape", ())) != 2 or 0 in X.shape or hasattr(X, "sparse"):  # the last is a sparse data frame
+        return None
+    X = X.tocsr() if issparse(X) else np.asarray(X)
+    if y is not None:
+        y = np.asarray(y)
+        if y.shape != X.shape[:1] or not (_are_text(y) or (y.dtype.kind in "biuf" and np.isfinite(y).all())):
+            return None
+    return (X, y) if X.dtype in FLOATS else None
+
+
+def _are_text(labels: Array) -> bool:
+    return labels.dtype.kind == "U" or (labels.dtype.kind == "O" and set(map(type, labels)) == {str})
+
+
 def weighted_classes(class_weight: Any, y: Array, weights: Array) -> tuple[Array, Array, Array]:
     """The sorted classes that count, their weights by scikit-learn's rules, and the rows' weights with 0 for others."""
-    if y.dtype.kind == "O" or (y.dtype.kind == "f" and (y % 1).any()):  # the others pass, and the check is slow
-        check_classification_targets(y)
+    if (y.dtype.kind == "O" and not _are_text(y)) or (y.dtype.kind == "f" and (y % 1).any()):
+        check_classification_targets(y)  # the others pass, and the check is slow
     labels = y[weights > 0]
     classes = np.unique(labels)
     if class_weight is None:
