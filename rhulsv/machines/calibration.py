@@ -12,7 +12,7 @@ from rhulsv.machines.examples import Examples
 from rhulsv.machines.formulations import Fit
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.parts import Part
-from rhulsv.machines.probabilities import MARKS, log_sigmoid, sigmoid
+from rhulsv.machines.probabilities import MARKS, log_sigmoid
 
 NEWTON_STEPS = 100
 LEAST_DECREASE = 1e-12  # of the loss
@@ -68,8 +68,8 @@ def fit_sigmoid(scores: Array, positive: Array, weights: Array) -> tuple[float, 
     positives, negatives = weights @ positive, weights @ ~positive
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     prior = math.log((positives + 1) / (negatives + 1))
-    centre = np.average(scores, weights=weights)
-    spread = math.sqrt(np.average((scores - centre) ** 2, weights=weights))
+    centre = weights @ scores / (positives + negatives)
+    spread = math.sqrt(weights @ (scores - centre) ** 2 / (positives + negatives))
     if spread <= LEAST_DECREASE * np.abs(scores).max():
         return 0.0, prior
     slope, intercept = _newton((scores - centre) / spread, targets, weights, np.array([1.0, prior]))
@@ -84,21 +84,25 @@ def _newton(scores: Array, targets: Array, weights: Array, line: Array) -> Array
     """
     terms = np.stack([scores, np.ones(len(scores))])
 
-    def loss(line: Array) -> float:
+    def at(line: Array) -> tuple[float, Array, Array]:
+        """The loss, and the log of each row's chance and of its complement."""
         odds = line @ terms
-        entropy = -weights @ (targets * log_sigmoid(odds) + (1 - targets) * log_sigmoid(-odds))
-        return entropy - math.log(line[0]) if line[0] > 0 else math.inf
+        logs = log_sigmoid(odds)
+        entropy = weights @ ((1 - targets) * odds - logs)
+        return entropy - math.log(line[0]) if line[0] > 0 else math.inf, logs, logs - odds
 
-    value = loss(line)
+    value, logs, complements = at(line)
     for _ in range(NEWTON_STEPS):
-        chance, complement = sigmoid(line @ terms), sigmoid(-line @ terms)
-        gradient = terms @ (weights * (chance - targets)) - [1 / line[0], 0]
-        hessian = (terms * (weights * chance * complement)) @ terms.T + np.diag([line[0] ** -2, LEAST_DECREASE])
+        gradient = terms @ (weights * (np.exp(logs) - targets))
+        hessian = (terms * (weights * np.exp(logs + complements))) @ terms.T
+        gradient[0] -= 1 / line[0]
+        hessian.flat[::3] += line[0] ** -2, LEAST_DECREASE
         direction = np.linalg.solve(hessian, -gradient)
         if (promised := -gradient @ direction) <= LEAST_DECREASE * abs(value):
             break
         for length in STEP_LENGTHS:
-            if (lower := loss(line + length * direction)) <= value - SUFFICIENT_DECREASE * length * promised:
+            lower, logs, complements = at(line + length * direction)
+            if lower <= value - SUFFICIENT_DECREASE * length * promised:
                 break
         else:
             break

@@ -33,8 +33,10 @@ def of_classes(scores: Array, sigmoids: Array, classes: int, by_pairs: bool) -> 
         return shares / shares.sum(axis=1, keepdims=True)
     if classes == 2:
         return sigmoid(odds * [-1, 1])
-    pieces = np.array_split(odds, 1 + len(odds) * classes**2 // CELLS_AT_ONCE)
-    return np.concatenate([_coupled(piece.T, classes).T for piece in pieces])
+    chances, step = np.empty((len(odds), classes)), 1 + CELLS_AT_ONCE // classes**2
+    for first in range(0, len(odds), step):
+        chances[first : first + step] = _coupled(odds[first : first + step].T.squeeze(), classes).T
+    return chances
 
 
 def of_novelty(scores: Array, marks: Array) -> Array:
@@ -44,35 +46,35 @@ def of_novelty(scores: Array, marks: Array) -> Array:
 
 
 def _coupled(odds: Array, classes: int) -> Array:
-    """The second method of Wu, Lin and Weng (2004), with the rows along the last axis.
+    """The second method of Wu, Lin and Weng (2004), with the rows along the last axis, which a single row omits.
 
     With r_ij the chance of class i given i or j, minimise p'Qp = the sum over pairs of (r_ji p_i - r_ij p_j)^2, for p
     that sums to 1. At the minimum every element of Qp equals p'Qp. A row stops on its own, whatever the others do.
     """
     first, second = voting.pairs(classes)
-    r = np.zeros((classes, classes, odds.shape[1]))
-    r[second, first], r[first, second] = sigmoid(np.stack([odds, -odds])).clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
-    Q = -r * r.transpose(1, 0, 2)
-    Q[np.diag_indices(classes)] = (r * r).sum(axis=0)
-    p, rows = np.full((classes, odds.shape[1]), 1 / classes), np.arange(odds.shape[1])
+    r = np.zeros((classes, classes, *odds.shape[1:]))
+    r[second, first], r[first, second] = sigmoid(odds), sigmoid(-odds)
+    r, diagonal = r.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE), np.arange(classes)
+    r[diagonal, diagonal] = 0
+    Q = -r * r.swapaxes(0, 1)
+    Q[diagonal, diagonal] = (r * r).sum(axis=0)
+    p = np.full((classes, *odds.shape[1:]), 1 / classes)
     for _ in range(max(MOST_SWEEPS, classes)):
-        slopes = np.einsum("ijn,jn->in", Q, p[:, rows])
-        value = (slopes * p[:, rows]).sum(axis=0)
+        slopes = np.einsum("ij...,j...->i...", Q, p)
+        value = (slopes * p).sum(axis=0)
         unsettled = np.abs(slopes - value).max(axis=0) >= COUPLING_TOLERANCE / classes
         if not unsettled.any():
             break
-        if not unsettled.all():
-            Q, rows, value = Q.compress(unsettled, axis=2), rows[unsettled], value[unsettled]
-        p[:, rows] = _sweep(Q, p[:, rows], value)
+        p = np.where(unsettled, _sweep(Q, p.copy(), value), p)
     return p
 
 
 def _sweep(Q: Array, p: Array, value: Array) -> Array:
-    """Bring each element of Qp in turn to `value`, which is p'Qp, and restore the sum of p."""
+    """Bring each element of Qp in turn to `value`, which is p'Qp, as if the sum of p were put back to 1 each time."""
+    total = 1.0
     for k in range(len(p)):
-        slope = np.einsum("jn,jn->n", Q[k], p)
-        step = (value - slope) / Q[k, k]
+        slope, level = np.einsum("j...,j...", Q[k], p), value / total
+        step = (level - slope) / Q[k, k]
         p[k] += step
-        p /= 1 + step
-        value = (value + step * (value + slope)) / (1 + step) ** 2
-    return p
+        value, total = value + step * (level + slope), total + step
+    return p / total

@@ -1,11 +1,12 @@
 """From the scores of several decision functions, of shape (rows, functions), to one class for each row."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
 from rhulsv.arrays import Array
+
+FEW_SCORES = 2**13  # copying so many into place takes less time than a loop over the classes
 
 
 @cache
@@ -29,9 +30,13 @@ def winners(scores: Array, classes: int, by_pairs: bool, ties: str) -> Array:
 
 def votes(to_second: Array, to_first: Array, classes: int) -> Array:
     """For each class, of shape (classes, rows), the sum of what its pairs give it."""
-    totals = np.zeros((classes, len(to_first)), np.result_type(to_first, np.int16))
-    for first, functions in _by_first_class(classes):
-        totals[first] += to_first.T[functions].sum(axis=0, dtype=totals.dtype)
+    dtype = np.result_type(to_first, np.int16)
+    if to_first.size <= FEW_SCORES:
+        return np.concatenate([to_first.T, to_second.T])[_places(classes)].sum(axis=1, dtype=dtype)
+    totals, start = np.zeros((classes, len(to_first)), dtype), 0
+    for first in range(classes - 1):
+        functions = slice(start, start := start + classes - 1 - first)
+        totals[first] += to_first.T[functions].sum(axis=0, dtype=dtype)
         totals[first + 1 :] += to_second.T[functions]
     return totals
 
@@ -56,7 +61,7 @@ def close_calls(scores: Array, errors: Array, classes: int, by_pairs: bool) -> A
     return (most >= least.max(axis=1, keepdims=True)).sum(axis=1) != 1
 
 
-def _by_first_class(classes: int) -> Iterator[tuple[int, slice]]:
-    start = 0
-    for first in range(classes - 1):
-        yield first, slice(start, start := start + classes - 1 - first)
+@cache
+def _places(classes: int) -> Array:
+    """A row for each class: where it stands in the list of all pairs' first classes and then their second."""
+    return np.argsort(np.concatenate(pairs(classes)), kind="stable").reshape(classes, classes - 1)
