@@ -19,14 +19,16 @@ PROGRAMS = {
     "paragen": ("paragen", "write or edit a parameter file with menus"),
     "cv": ("cv", "cross-validate one setting"),
     "tune": ("tune", "search a grid of settings and write the best parameter file"),
-    "convert": ("convert", "change a data file's format, or a machine to or from a LIBSVM model"),
+    "convert": ("convert", "convert data files, and machines to and from LIBSVM models"),
     "svm-train": ("libsvm.svm_train", "train with LIBSVM's flags, and write its model"),
     "svm-predict": ("libsvm.svm_predict", "predict with LIBSVM's flags and model"),
     "svm-scale": ("libsvm.svm_scale", "scale with LIBSVM's flags and range files"),
     "evidence": ("evidence", "tune by Bayesian evidence, and rank the attributes"),
 }
 OWN_COMMANDS = ("rhulsv", "sv", "loadsv", "paragen")
-OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's usual rate, collecting is a fifth of loading numba
+OBJECTS_BETWEEN_COLLECTIONS = 500_000  # more than loading numba makes, none of which is garbage
+BLAS_WAIT = "20"  # 2**20 cycles. OpenBLAS's idle threads would spin for 2**28, on the cores that ours need
+REUSED_BLOCK = 30 * 2**20  # bytes; just under the most that glibc's threshold follows
 
 
 def run(arguments: list[str]) -> int:
@@ -64,8 +66,8 @@ def _without_program(arguments: list[str]) -> int:
         print(_overview())
     elif arguments:
         nearest = difflib.get_close_matches(arguments[0], PROGRAMS, n=1)
-        remedy = f"Did you mean {nearest[0]}?" if nearest else f"The programs are {', '.join(PROGRAMS)}."
-        raise InputError(f"There is no program {arguments[0]!r}. {remedy}")
+        guess = f" Did you mean {nearest[0]}?" if nearest else ""
+        raise InputError(f"There is no program {arguments[0]!r}.{guess} The programs are {', '.join(PROGRAMS)}.")
     else:
         print(_overview(), file=sys.stderr)
         return BAD_INPUT
@@ -78,16 +80,26 @@ def _overview() -> str:
         "usage: rhulsv PROGRAM [ARGUMENTS]\n\n"
         "Support vector machines: two-class and multi-class classification, regression\nand novelty detection.\n\n"
         f"programs:\n{programs}\n"
-        "`rhulsv PROGRAM --help` describes one. sv, loadsv and paragen are also commands of their own."
+        "`rhulsv PROGRAM --help` describes one.\nsv, loadsv and paragen are also commands of their own."
     )
+
+
+def _prepare_runtime() -> None:
+    """Settings of the whole process, which a program may make and a library may not."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", BLAS_WAIT)
+    # Once glibc has freed a block this large it reuses the memory of smaller ones (see mallopt's M_MMAP_THRESHOLD).
+    # Until then each temporary array gets new pages from the system, which is a third of the time of reading a file.
+    bytes(REUSED_BLOCK)
 
 
 def _process(*program: str) -> int:
     """`run` as a whole process, which also answers for its standard streams."""
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a word that the locale cannot spell must not end a run
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+            # Files and pipes get UTF-8, like all that we write. A word that a terminal cannot spell must not end a run.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    _prepare_runtime()
     status = run([*program, *sys.argv[1:]])
     gc.freeze()  # spares the interpreter a last search for garbage among objects that are all about to go
     for stream in (sys.stdout, sys.stderr):

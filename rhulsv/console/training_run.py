@@ -6,6 +6,10 @@ from argparse import Namespace
 from dataclasses import dataclass, replace
 from typing import Any
 
+# First, since its import can take twice as long from deep in a chain of others: one of its loops then calls across the
+# end of a block of CPython's stack, and each call maps and unmaps the next block.
+import numba  # noqa: F401
+
 from rhulsv.arrays import Array
 from rhulsv.console import description, validation_report
 from rhulsv.console.inputs import about, read_like, read_training, what_was_read

@@ -99,11 +99,12 @@ def encode_classes(y: Any) -> tuple[Array, Array]:
 
 def class_codes(y: Any, classes: Array) -> Array:
     """Each label's position in `classes`, or -1. A label that is not there as it stands is matched by meaning."""
-    distinct, inverse = np.unique(as_labels(y), return_inverse=True)
+    labels = as_labels(y)
+    distinct = np.unique(labels)
     exact = {label: code for code, label in enumerate(classes.tolist())}
     loose = {_meaning(label): code for label, code in exact.items()}
     codes = [exact[label] if label in exact else loose.get(_meaning(label), -1) for label in distinct.tolist()]
-    return np.array(codes, dtype=np.intp)[inverse]
+    return np.array(codes, dtype=np.intp)[np.searchsorted(distinct, labels)]
 
 
 def find_class(label: str, classes: Array) -> int:
