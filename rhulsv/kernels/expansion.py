@@ -132,7 +132,7 @@ class Expansion:
         for run, total in zip(self.runs, sums, strict=True):
             source.sweep(packed, columns[run], coefficients[run], total, no_slots, no_store, resources)
         accuracy = source.accuracy(dtype)
-        errors = CAUTION * np.array([accuracy.of_sum(coefficients[run], dtype) for run in self.runs])
+        errors = CAUTION * np.array([accuracy.of_sum(coefficients[run]) for run in self.runs])
         return sums, errors + accuracy.drift * np.maximum(sums.max(axis=2), -sums.min(axis=2))
 
 

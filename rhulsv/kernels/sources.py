@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rhulsv.arrays import Array, Matrix, dense
+from rhulsv.arrays import EPSILON, Array, Matrix, dense
+from rhulsv.compiling import array_code
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
 from rhulsv.kernels.tiles import sweep_for, tile_depth
@@ -26,18 +27,24 @@ class Accuracy(NamedTuple):
     """No kernel value is larger than this in size."""
     rounding: float
     """How far a computed value may be from the true one."""
+    epsilon: float = EPSILON
+    """Of the precision in which values are summed."""
     drift: float = 0.0
     """A sum's further error, relative to its own size. Adding nearly equal terms rounds the same way every time."""
 
-    def of_sum(self, coefficients: Array, dtype: type) -> Any:
+    def of_sum(self, coefficients: Array) -> Any:
         """A generous bound on the rounding in a sum of coefficients times kernel values, for each column of them.
 
         The values' errors are independent and add like a random walk. Those of the summation may all fall one way.
         The terms must come in random order, and `drift` is to be added.
         """
-        sizes = np.abs(coefficients)
-        walk = self.rounding * np.sqrt((sizes * sizes).sum(axis=0))
-        return 2 * walk + float(np.finfo(dtype).eps) / 4 * self.largest * sizes.sum(axis=0)
+        squares, sizes = _norms(coefficients)
+        return 2 * self.rounding * squares**0.5 + self.epsilon / 4 * self.largest * sizes
+
+
+@array_code
+def _norms(coefficients: Array) -> tuple[Any, Any]:
+    return (coefficients * coefficients).sum(axis=0), np.abs(coefficients).sum(axis=0)
 
 
 class Source(Protocol):
@@ -113,7 +120,8 @@ class Computed:
         kind, arguments = self.kernel.type, self.kernel.arguments
         assert kind.formula is not None
         reach = max(self.rows.norms.max(), self.columns.norms.max())
-        unit = float(np.finfo(dtype).eps) * (1 + math.sqrt(self.columns.terms) / 4)
+        epsilon = float(np.finfo(dtype).eps)
+        unit = epsilon * (1 + math.sqrt(self.columns.terms) / 4)
         if kind.by_attribute:
             # Rounding the attributes moves the total. A product over the attributes needs float64 for its range.
             largest = self._largest_on_diagonal
@@ -126,12 +134,12 @@ class Computed:
             values = kind.formula(dots, 0 * dots, *arguments)
             nudged = kind.formula(dots + slip, 0 * dots + 2 * slip, *arguments)
             largest = float(np.abs(values).max())
-            rounding = float(np.abs(nudged - values).max()) + float(np.finfo(dtype).eps) * largest
+            rounding = float(np.abs(nudged - values).max()) + epsilon * largest
         low, high = FLOAT32_RANGE
         if dtype is np.float32 and not (low < reach < high and low < largest < high):
             return Accuracy(largest, math.inf)
         depth = tile_depth(kind, isinstance(self.columns, ListedPoints))
-        return Accuracy(largest, rounding, float(np.finfo(dtype).eps) * depth / 8)
+        return Accuracy(largest, rounding, epsilon, epsilon * depth / 8)
 
     @cached_property
     def _largest_on_diagonal(self) -> float:

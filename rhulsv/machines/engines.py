@@ -14,7 +14,8 @@ from rhulsv.machines.starts import Start
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
 from rhulsv.solvers import linear
-from rhulsv.solvers.qp import QP, Iterate
+from rhulsv.solvers.iterate import Iterate
+from rhulsv.solvers.qp import QP
 from rhulsv.solvers.solve import Solution, begin, solve
 
 Report: TypeAlias = Callable[[float], None] | None
@@ -102,16 +103,16 @@ class KernelEngine:
     def _resume(self, qp: QP, tolerance: float, start: Start) -> Iterate:
         x = start.feasible(qp)
         iterate = begin(qp, self.gram, tolerance, np.zeros(len(x)))
-        afresh = iterate.gram.accuracy.of_sum(start.coefficients, iterate.gram.dtype)
+        afresh = iterate.gram.accuracy.of_sum(start.coefficients)
         if start.sums is None or start.rounding is None or start.rounding.max() > max(WORN * afresh, tolerance):
-            iterate.move(np.arange(len(x)), x)
+            iterate.move(iterate.everything, x)
             return iterate
         # Set the iterate where the sums are known, feasible or not, and pay only for the way from there.
         iterate.x[:] = x
         iterate.x[: len(start.rows)] += start.coefficients - qp.by_example(x, len(start.rows))
         iterate.residual -= qp.by_variable(start.sums) + qp.beside_kernel(iterate.x)
         iterate.rounding += qp.by_variable(start.rounding) + iterate.rounding_in_float64
-        iterate.move(np.arange(len(x)), x)
+        iterate.move(iterate.everything, x)
         return iterate
 
 

@@ -1,13 +1,18 @@
 """The test of optimality. Nothing else decides that a solution is optimal."""
 
+import math
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.qp import QP, Constraints, Iterate
+from rhulsv.compiling import array_code
+from rhulsv.solvers.qp import QP, Constraints
+
+if TYPE_CHECKING:
+    from rhulsv.solvers.iterate import Iterate
 
 THINNEST_MARGIN = 1e-6  # of the examples' length in feature space; a thinner one is lost in float64 rounding
 OBJECTIVE_ROUNDING = 3e-4  # of the tolerance, relative to the objective
@@ -37,31 +42,42 @@ class Extremes(NamedTuple):
 
 
 def extremes(constraints: Constraints, x: Array, residual: Array) -> list[Extremes]:
-    rising = np.where(x < constraints.upper, residual, -np.inf)
-    falling = np.where(x > constraints.lower, residual, np.inf)
     # With no equality the level is fixed, as if by a free variable whose residual is 0.
-    beyond = np.inf if constraints.equalities else 0.0
-    return [
-        Extremes(float(rising[group].max(initial=-beyond)), float(falling[group].min(initial=beyond)))
-        for group in constraints.members()
-    ]
+    beyond = math.inf if constraints.equalities else 0.0
+    found = []
+    for group in constraints.each_group(x, residual):
+        highest, lowest = _extremes(*group) if len(group[0]) else (-beyond, beyond)
+        found.append(Extremes(max(float(highest), -beyond), min(float(lowest), beyond)))
+    return found
+
+
+@array_code
+def _extremes(x: Array, residual: Array, lower: Array, upper: Array) -> tuple[Any, Any]:
+    return np.where(x < upper, residual, -np.inf).max(), np.where(x > lower, residual, np.inf).min()
 
 
 def violation(constraints: Constraints, x: Array, residual: Array) -> float:
     """The KKT violation: how far the highest residual that can rise is above the lowest that can fall."""
-    return max(*(highest - lowest for highest, lowest in extremes(constraints, x, residual)), 0.0)
+    return max(*[highest - lowest for highest, lowest in extremes(constraints, x, residual)], 0.0)
 
 
 def levels(constraints: Constraints, x: Array, residual: Array) -> tuple[float, ...]:
     """Each equality's multiplier: the mean residual of the free variables, or else the middle of the range left."""
     found: list[float] = []
-    free = constraints.is_free(x)
-    for group in constraints.members()[: constraints.equalities]:
-        inside = residual[group][free[group]]
-        if not len(inside):
-            inside = np.array([end for end in extremes(constraints, x, residual)[len(found)] if np.isfinite(end)])
-        found.append(float(inside.sum()) / max(len(inside), 1))
+    for group in constraints.each_group(x, residual)[: constraints.equalities]:
+        total, count = _free_residuals(*group)
+        if not count:
+            ends = [end for end in extremes(constraints, x, residual)[len(found)] if math.isfinite(end)]
+            total, count = sum(ends), len(ends) or 1
+        found.append(float(total / count))
     return tuple(found)
+
+
+@array_code
+def _free_residuals(x: Array, residual: Array, lower: Array, upper: Array) -> tuple[Any, Any]:
+    """Their sum and their number."""
+    free = (x > lower) & (x < upper)
+    return (residual * free).sum(), free.sum()
 
 
 def verdict(violation: float, rounding: float, tolerance: float, out_of_time: bool) -> Status:
@@ -87,7 +103,7 @@ def inseparable(targets: Array, x: Array, residual: Array, largest: float) -> bo
     return bool(linear > 0 and quadratic <= (THINNEST_MARGIN * linear / spread) ** 2 * largest)
 
 
-def verify(iterate: Iterate, tolerance: float) -> float:
+def verify(iterate: "Iterate", tolerance: float) -> float:
     """The violation, after computing again in float64 each residual whose rounding could hide a larger one.
 
     Those are the few on or near the margin, so this costs a small part of training.
@@ -95,7 +111,7 @@ def verify(iterate: Iterate, tolerance: float) -> float:
     c, x, residual, rounding = iterate.constraints, iterate.x, iterate.residual, iterate.rounding
     trusted = max(TRUSTED_ROUNDING * tolerance, iterate.rounding_in_float64)
     errors = []
-    while (unsure := rounding > trusted).any():
+    while np.count_nonzero(unsure := rounding > trusted):
         for group, (highest, lowest) in zip(c.members(), extremes(c, x, residual), strict=True):
             may_be_higher = (x < c.upper) & (residual + rounding >= highest)
             may_be_lower = (x > c.lower) & (residual - rounding <= lowest)
@@ -109,17 +125,21 @@ def verify(iterate: Iterate, tolerance: float) -> float:
         likely = abs(seen.mean() * x[rest].sum()) + seen.std() * np.linalg.norm(x[rest])
         if likely > OBJECTIVE_ROUNDING * tolerance * abs(iterate.objective):
             iterate.refresh(rest)
-    return violation(c, x, residual)
+    return iterate.violation
 
 
 def duality_gap(qp: QP, x: Array, residual: Array) -> float:
     """The primal objective minus the dual: what each variable could gain if the others' pull on it stood still."""
     c = qp.constraints
     pull = c.less_levels(residual, levels(c, x, residual))
-    if qp.diagonal is not None:
-        step = np.clip(x + pull / qp.diagonal, c.lower, c.upper) - x
-        return float(step @ (pull - qp.diagonal * step / 2))
-    # Unbounded alphas solve the same problem as any bound above the largest of them.
-    reach = np.abs(x).max()
-    best = np.where(pull > 0, c.upper, c.lower)
-    return float(pull @ (np.where(np.isfinite(best), best, np.sign(pull) * reach) - x))
+    if qp.diagonal is None:
+        return float(_gain_at_bounds(x, pull, c.lower, c.upper))
+    step = np.clip(x + pull / qp.diagonal, c.lower, c.upper) - x
+    return float(step @ (pull - qp.diagonal * step / 2))
+
+
+@array_code
+def _gain_at_bounds(x: Array, pull: Array, lower: Array, upper: Array) -> Any:
+    """Unbounded alphas solve the same problem as any bound above the largest of them."""
+    best = np.where(pull > 0, upper, lower)
+    return (pull * (np.where(np.isfinite(best), best, np.sign(pull) * np.abs(x).max()) - x)).sum()

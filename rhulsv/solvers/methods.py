@@ -10,10 +10,10 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.bottou import bottou
 from rhulsv.solvers.capacity import check_capacity
 from rhulsv.solvers.cvxopt_qp import cvxopt_qp
+from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.loqo import loqo
 from rhulsv.solvers.nested import nested
 from rhulsv.solvers.posh import posh
-from rhulsv.solvers.qp import Iterate
 from rhulsv.solvers.search import Decomposer, Optimizer, Search
 from rhulsv.solvers.smo import smo
 from rhulsv.solvers.sporty import sporty

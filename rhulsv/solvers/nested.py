@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.qp import Iterate
-from rhulsv.solvers.search import Patience, Search, current_violation, everything
+from rhulsv.solvers.iterate import Iterate
+from rhulsv.solvers.search import Patience, Search
 from rhulsv.solvers.selection import least, most_violating, trespass
 
 SMALL_BLOCK, LARGE_BLOCK = 200, 1536  # the larger still fits the last-level cache
@@ -26,15 +26,15 @@ NEIGHBOURHOODS = 12  # in one block
 
 
 def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
-    size, subset, gram = iterate.size, everything(iterate), iterate.gram
+    size, subset, gram = iterate.size, iterate.everything, iterate.gram
     while size <= SMALL_BLOCK or (size**2 * gram.source.cost < WHOLE_COST and size <= _block_size(size, search)):
         yield search.optimise(iterate, subset, FINAL * tolerance)
     random = np.random.default_rng(0)
     if not gram.keeps_columns and not iterate.x.any():
         subset = np.sort(random.choice(size, int(SAMPLE * size), replace=False))
-        yield _solve_apart(iterate, subset, SAMPLE_REDUCTION * current_violation(iterate), search)
+        yield _solve_apart(iterate, subset, SAMPLE_REDUCTION * iterate.violation, search)
     while True:
-        violation, is_free = current_violation(iterate), iterate.constraints.is_free(iterate.x)
+        violation, is_free = iterate.violation, iterate.constraints.is_free(iterate.x)
         frees = int(np.count_nonzero(is_free))
         wrong = trespass(iterate, None if frees else subset)
         violators, block_size = ~is_free & (wrong > tolerance / 2), _block_size(frees, search)
@@ -57,9 +57,9 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
 
 def _solve_apart(iterate: Iterate, subset: Array, goal: float, search: Search) -> float:
     part, patience, owed = iterate.restrict(subset), Patience(), search.owed
-    rounds, violation = nested(part, goal, search), current_violation(part)
+    rounds, violation = nested(part, goal, search), part.violation
     while violation > goal and not search.interrupted(part):
-        gain, violation = next(rounds), current_violation(part)
+        gain, violation = next(rounds), part.violation
         search.owed = owed + iterate.gram.seconds(int(np.count_nonzero(part.x != iterate.x[subset])))
         search.report(violation)
         if patience.runs_out(part, gain, violation):
@@ -104,7 +104,7 @@ def _random_block(iterate: Iterate, is_free: Array, violators: Array, count: int
 def _local_block(iterate: Iterate, candidates: Array, wrong: Array, count: int) -> Array:
     """The worst violators, and the neighbours of a few: close examples trade alphas, so they move best together."""
     qp, gram, chosen = iterate.qp, iterate.gram, most_violating(iterate, SMALL_BLOCK)
-    centres = np.unique(qp.by_variable(np.arange(gram.size))[least(everything(iterate), -wrong, NEIGHBOURHOODS)])
+    centres = np.unique(qp.examples_of(least(iterate.everything, -wrong, NEIGHBOURHOODS)))
     closeness = qp.by_variable(gram.expand(centres, np.ones(len(centres))))
     chosen[least(np.flatnonzero(candidates), -closeness[candidates], count)] = True
     return np.flatnonzero(chosen)

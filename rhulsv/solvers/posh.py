@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.qp import Iterate
+from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.search import Search
 from rhulsv.solvers.selection import least, most_violating, top_up, trespass
 

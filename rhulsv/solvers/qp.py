@@ -11,12 +11,14 @@ each group has a level, its equality's multiplier, such that variables that can 
 variables that can fall have residuals at or above it. With no equality the level is 0.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.kernels.gram import Gram
+from rhulsv.compiling import array_code
 from rhulsv.resources import Resources
 
 
@@ -28,6 +30,12 @@ class Constraints:
     groups: Array | None = None
     """With two equalities, each variable's group, 0 or 1."""
 
+    @cached_property
+    def widths(self) -> tuple[float, float]:
+        """The least and the greatest distance between a variable's bounds."""
+        least, greatest = _widths(self.lower, self.upper)
+        return float(least), float(greatest)
+
     def members(self) -> list[Array | slice]:
         """An index for each group; for all variables when there are fewer than two."""
         return [slice(None)] if self.groups is None else [np.flatnonzero(self.groups == g) for g in (0, 1)]
@@ -38,14 +46,26 @@ class Constraints:
 
     def less_levels(self, residual: Array, levels: tuple[float, ...]) -> Array:
         """The pull on each variable: positive where it wants to rise."""
-        pull = residual.copy()
-        for group, level in zip(self.members(), levels, strict=False):
-            pull[group] -= level
-        return pull
+        if self.groups is None or not levels:
+            return residual - sum(levels)
+        return residual - np.where(self.groups == 0, *levels)
+
+    def each_group(self, x: Array, residual: Array) -> list[tuple[Array, Array, Array, Array]]:
+        """The variables of each group: their values, residuals, lower bounds and upper bounds."""
+        if self.groups is None:
+            return [(x, residual, self.lower, self.upper)]
+        return [(x[group], residual[group], self.lower[group], self.upper[group]) for group in self.members()]
 
     def take(self, subset: Array) -> "Constraints":
         groups = None if self.groups is None else self.groups[subset]
-        return replace(self, lower=self.lower[subset], upper=self.upper[subset], groups=groups)
+        return Constraints(
+            lower=self.lower[subset], upper=self.upper[subset], equalities=self.equalities, groups=groups
+        )
+
+
+@array_code
+def _widths(lower: Array, upper: Array) -> tuple[Any, Any]:
+    return (upper - lower).min(), (upper - lower).max()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +90,10 @@ class QP:
             diagonal=None if self.diagonal is None else self.diagonal[subset],
             offset=self.offset,
         )
-        return part, subset if self.examples is None else self.examples[subset]
+        return part, self.examples_of(subset)
+
+    def examples_of(self, variables: Array) -> Array:
+        return variables if self.examples is None else self.examples[variables]
 
     def objective(self, x: Array, residual: Array) -> float:
         """-F, which grows towards its maximum."""
@@ -99,71 +122,3 @@ class Block:
     residual: Array
     constraints: Constraints
     resources: Resources
-
-
-class Iterate:
-    """A feasible point of a QP with its residual, which `move` keeps up to date."""
-
-    def __init__(self, qp: QP, gram: Gram, x: Array, residual: Array) -> None:
-        self.qp, self.gram, self.x, self.residual = qp, gram, x, residual
-        self.constraints, self.size = qp.constraints, len(x)
-        self.rounding = np.zeros(len(x))
-        """A bound on the error in each residual."""
-
-    @classmethod
-    def at(cls, qp: QP, gram: Gram, x: Array) -> "Iterate":
-        iterate = cls(qp, gram, np.zeros(len(x)), qp.targets.astype(float))
-        if x.any():
-            iterate.move(np.arange(len(x)), x)
-        return iterate
-
-    @property
-    def objective(self) -> float:
-        return self.qp.objective(self.x, self.residual)
-
-    def restrict(self, subset: Array) -> "Iterate":
-        """The problem in some of the variables, with the others frozen."""
-        qp, examples = self.qp.take(subset)
-        return Iterate(qp, self.gram.take(examples), self.x[subset], self.residual[subset])
-
-    def block(self) -> Block:
-        qp, H = self.qp, self.gram.block()
-        if qp.examples is not None:
-            H = H[qp.examples].take(qp.examples, axis=1)
-        if qp.offset or qp.diagonal is not None:
-            H = H + qp.offset
-        if qp.diagonal is not None:
-            H.ravel()[:: self.size + 1] += qp.diagonal
-        return Block(H, self.x, self.residual, self.constraints, self.gram.resources)
-
-    def move(self, subset: Array, values: Array) -> float:
-        """Set x[subset] to values that are feasible, and return the gain in the objective."""
-        qp, step = self.qp, np.zeros(self.size)
-        step[subset] = values - self.x[subset]
-        coefficients = qp.by_example(step, self.gram.size)
-        moved = np.flatnonzero(coefficients != 0)  # only these cost kernel values
-        change = qp.beside_kernel(step)
-        if len(moved):
-            sums, accuracy = qp.by_variable(self.gram.expand(moved, coefficients[moved])), self.gram.accuracy
-            change = change + sums
-            self.rounding += accuracy.of_sum(coefficients[moved], self.gram.dtype) + accuracy.drift * np.abs(sums)
-        gain = float(step @ (self.residual - change / 2))
-        self.x[subset] = values
-        self.residual -= change
-        return gain
-
-    def refresh(self, subset: Array) -> Array:
-        """Compute some residuals afresh, in float64, and return how far off they were."""
-        qp, before = self.qp, self.residual[subset]
-        coefficients = qp.by_example(self.x, self.gram.size)
-        support = np.flatnonzero(coefficients != 0)
-        self.residual[subset] = (qp.targets - qp.beside_kernel(self.x))[subset]
-        if len(support):
-            examples, places = np.unique(qp.by_variable(np.arange(self.gram.size))[subset], return_inverse=True)
-            self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients[support])[places]
-        self.rounding[subset] = self.rounding_in_float64
-        return before - self.residual[subset]
-
-    @property
-    def rounding_in_float64(self) -> float:
-        return float(self.gram.source.accuracy(np.float64).of_sum(self.x, np.float64))

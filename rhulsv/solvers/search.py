@@ -11,7 +11,8 @@ from rhulsv.arrays import Array
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
 from rhulsv.solvers.certificate import violation
-from rhulsv.solvers.qp import Block, Iterate
+from rhulsv.solvers.iterate import Iterate
+from rhulsv.solvers.qp import Block
 
 PATIENCE = 30  # rounds without a new least violation or a real gain
 REAL_GAIN = 1e-9  # of the objective, or of the largest gain
@@ -54,15 +55,15 @@ class Search:
     def optimise(self, iterate: Iterate, subset: Array, tolerance: float) -> float:
         """Solve for some variables with the rest frozen, and return the gain in the objective."""
         self.blocks += 1
-        if len(subset) == iterate.size:
+        if whole := len(subset) == iterate.size:
             iterate.gram.hold()
-        block = (iterate if len(subset) == iterate.size else iterate.restrict(subset)).block()
+        block = (iterate if whole else iterate.restrict(subset)).block()
         rescuing = self.rescuer if self.crawling and block.H.dtype == float else None
         x = (rescuing or self.optimizer)(block, tolerance)
         gain = iterate.move(subset, x)
         if self.rescuer and not self.crawling:
-            finished = violation(block.constraints, x, iterate.residual[subset]) <= 2 * tolerance
-            self.unfinished = 0 if finished else self.unfinished + 1
+            left = iterate.violation if whole else violation(block.constraints, x, iterate.residual[subset])
+            self.unfinished = 0 if left <= 2 * tolerance else self.unfinished + 1
             self.crawling = self.unfinished > UNFINISHED + len(subset) / VARIABLES_PER_UNFINISHED
         return gain
 
@@ -86,11 +87,3 @@ class Patience:
         else:
             self.idle = 0 if gain > REAL_GAIN * max(abs(iterate.objective), self.largest_gain) else self.idle + 1
         return self.idle > PATIENCE
-
-
-def current_violation(iterate: Iterate) -> float:
-    return violation(iterate.constraints, iterate.x, iterate.residual)
-
-
-def everything(iterate: Iterate) -> Array:
-    return np.arange(iterate.size)

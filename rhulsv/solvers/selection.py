@@ -4,7 +4,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.solvers.certificate import levels
-from rhulsv.solvers.qp import Iterate
+from rhulsv.solvers.iterate import Iterate
 
 
 def trespass(iterate: Iterate, settled: Array | None = None) -> Array:

@@ -29,7 +29,7 @@ compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
 def smo(block: Block, tolerance: float) -> Array:
     """Stretches of SMO steps. Where they drag on, a Newton step follows whenever they have cost as much as one."""
     H, x, residual, c = block.H, block.x, block.residual, block.constraints
-    if H.dtype == float and np.isinf(c.upper - c.lower).any():  # an indefinite kernel would take alphas to overflow
+    if H.dtype == float and c.widths[1] == math.inf:  # an indefinite kernel would take alphas to overflow
         c = Box.of(block, tolerance).constraints
     size = len(x)
     left, step_cost = (

@@ -11,8 +11,9 @@ from rhulsv.kernels.gram import Gram
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers import certificate, methods
 from rhulsv.solvers.certificate import Status
-from rhulsv.solvers.qp import QP, Iterate
-from rhulsv.solvers.search import Patience, Search, current_violation
+from rhulsv.solvers.iterate import Iterate
+from rhulsv.solvers.qp import QP
+from rhulsv.solvers.search import Patience, Search
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refreshing mends that
 FLOAT32_ATTEMPTS = 4
@@ -60,10 +61,7 @@ def begin(qp: QP, gram: Gram, tolerance: float, x: Array | None = None) -> Itera
 def _precise_enough(qp: QP, gram: Gram, tolerance: float) -> bool:
     if gram.dtype is np.float64:
         return True
-    if qp.diagonal is None:
-        largest = max(qp.constraints.upper.max(), -qp.constraints.lower.min())
-    else:
-        largest = np.abs(qp.targets).max() / qp.diagonal.min()
+    largest = qp.constraints.widths[1] if qp.diagonal is None else float(np.abs(qp.targets).max() / qp.diagonal.min())
     return largest * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance
 
 
@@ -77,7 +75,7 @@ def solve(
     """Move the iterate to the optimum. It can be changed and solved again afterwards."""
     rescuer = methods.rescuer(parameters, iterate.gram)
     search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks, rescuer)
-    if progress and (first := current_violation(iterate)) > tolerance:
+    if progress and (first := iterate.violation) > tolerance:
         search.report = lambda violation: progress(
             math.log(first / np.clip(violation, tolerance, first), first / tolerance)
         )
@@ -86,7 +84,7 @@ def solve(
     while True:
         if attempts == 0 and iterate.gram.dtype is np.float32:
             iterate.gram = iterate.gram.in_float64()
-            iterate.refresh(np.arange(iterate.size))
+            iterate.refresh(iterate.everything)
         ended = _descend(iterate, tolerance, search)
         if ended == Status.TIME_LIMIT:
             return Solution.at(iterate.qp, iterate.x.copy(), iterate.residual.copy(), ended, search.blocks)
@@ -105,10 +103,10 @@ def solve(
 
 def _descend(iterate: Iterate, tolerance: float, search: Search) -> Status | None:
     """Run rounds until the residuals, as far as they are known, meet the tolerance; or return why they do not."""
-    violation = current_violation(iterate)
+    violation = iterate.violation
     rounds, patience = methods.decomposer(search.parameters)(iterate, tolerance, search), Patience()
     c = iterate.constraints
-    unbounded = iterate.qp.diagonal is None and np.isinf(c.upper - c.lower).all()
+    unbounded = iterate.qp.diagonal is None and c.widths[0] == math.inf
     while violation > tolerance:
         if search.interrupted(iterate):
             return Status.TIME_LIMIT if search.exhausted else Status.STALLED
@@ -117,7 +115,7 @@ def _descend(iterate: Iterate, tolerance: float, search: Search) -> Status | Non
             if certificate.inseparable(iterate.qp.targets, iterate.x, iterate.residual, iterate.gram.accuracy.largest):
                 return Status.INSEPARABLE
             _rescale(iterate)
-        violation = current_violation(iterate)
+        violation = iterate.violation
         if violation <= tolerance:
             break
         if patience.runs_out(iterate, gain, violation) or not violation > iterate.rounding_in_float64:
@@ -134,16 +132,14 @@ def _rescale(iterate: Iterate) -> None:
     targets, x = iterate.qp.targets, iterate.x
     linear, quadratic = x @ targets, x @ (targets - iterate.residual)
     if quadratic > 0 and (factor := linear / quadratic) > WORTH_RESCALING:
-        iterate.x *= factor
-        iterate.residual[:] = targets - factor * (targets - iterate.residual)
-        iterate.rounding *= factor
+        iterate.scale(factor)
 
 
 def _drop_negligible(iterate: Iterate, tolerance: float, threshold: float) -> None:
     """Set alphas below the threshold to zero, if the solution stays optimal without them."""
     x, c = iterate.x, iterate.constraints
     small = (x != 0) & (np.abs(x) < threshold)
-    if not small.any():
+    if not np.count_nonzero(small):
         return
     before, trial = x.copy(), np.where(small, 0, x)
     for group in c.members()[: c.equalities]:
@@ -151,7 +147,7 @@ def _drop_negligible(iterate: Iterate, tolerance: float, threshold: float) -> No
         room = np.where(trial != 0, c.upper - trial if excess > 0 else trial - c.lower, 0)[group]
         if room.max() < abs(excess):
             return
-        trial[np.arange(len(x))[group][room.argmax()]] += excess
-    iterate.move(np.arange(len(x)), trial)
+        trial[iterate.everything[group][room.argmax()]] += excess
+    iterate.move(iterate.everything, trial)
     if certificate.verify(iterate, tolerance) > tolerance:
-        iterate.move(np.arange(len(x)), before)
+        iterate.move(iterate.everything, before)

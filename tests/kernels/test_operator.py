@@ -40,7 +40,7 @@ def test_blocks_and_sums_are_within_their_stated_rounding(layout, dtype):
     assert abs(gram.block() - K).max() <= 2 * gram.accuracy.rounding
     columns, coefficients = random.permutation(700)[:333], random.normal(size=333)
     error = gram.expand(columns, coefficients) - K[:, columns] @ coefficients
-    assert abs(error).max() <= gram.accuracy.of_sum(coefficients, dtype)
+    assert abs(error).max() <= gram.accuracy.of_sum(coefficients)
 
 
 @pytest.mark.parametrize("columns_that_fit", [0, 37, 700])

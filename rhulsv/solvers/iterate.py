@@ -1,0 +1,93 @@
+"""A feasible point of a QP, with its residual and a bound on the rounding in that."""
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.kernels.gram import Gram
+from rhulsv.solvers import certificate
+from rhulsv.solvers.qp import QP, Block
+
+
+class Iterate:
+    def __init__(self, qp: QP, gram: Gram, x: Array, residual: Array) -> None:
+        self.qp, self.gram, self.x, self.residual = qp, gram, x, residual
+        self.constraints, self.size = qp.constraints, len(x)
+        self.rounding = np.zeros(len(x), like=x)
+        """A bound on the error in each residual."""
+        self._violation: float | None = None
+
+    @classmethod
+    def at(cls, qp: QP, gram: Gram, x: Array) -> "Iterate":
+        iterate = cls(qp, gram, np.zeros(len(x), like=x), qp.targets.astype(float))
+        if np.count_nonzero(x):
+            iterate.move(iterate.everything, x)
+        return iterate
+
+    @property
+    def everything(self) -> Array:
+        return np.arange(self.size, like=self.x)
+
+    @property
+    def objective(self) -> float:
+        return self.qp.objective(self.x, self.residual)
+
+    @property
+    def violation(self) -> float:
+        """As far as the residuals are known."""
+        if self._violation is None:
+            self._violation = certificate.violation(self.constraints, self.x, self.residual)
+        return self._violation
+
+    @property
+    def rounding_in_float64(self) -> float:
+        return float(self.gram.source.accuracy(np.float64).of_sum(self.x))
+
+    def restrict(self, subset: Array) -> "Iterate":
+        """The problem in some of the variables, with the others frozen."""
+        qp, examples = self.qp.take(subset)
+        return Iterate(qp, self.gram.take(examples), self.x[subset], self.residual[subset])
+
+    def block(self) -> Block:
+        qp, H = self.qp, self.gram.block()
+        if qp.examples is not None:
+            H = H[qp.examples].take(qp.examples, axis=1)
+        if qp.offset or qp.diagonal is not None:
+            H = H + qp.offset
+        if qp.diagonal is not None:
+            H.ravel()[:: self.size + 1] += qp.diagonal
+        return Block(H, self.x, self.residual, self.constraints, self.gram.resources)
+
+    def move(self, subset: Array, values: Array) -> float:
+        """Set x[subset] to values that are feasible, and return the gain in the objective."""
+        qp, step = self.qp, np.zeros(self.size, like=self.x)
+        step[subset] = values - self.x[subset]
+        coefficients = qp.by_example(step, self.gram.size)
+        (moved,) = (coefficients != 0).nonzero()  # only these cost kernel values
+        change, coefficients = qp.beside_kernel(step), coefficients[moved]
+        if len(moved):
+            sums, accuracy = qp.by_variable(self.gram.expand(moved, coefficients)), self.gram.accuracy
+            change = change + sums
+            self.rounding += accuracy.of_sum(coefficients) + accuracy.drift * np.abs(sums)
+        gain = float(step @ (self.residual - change / 2))
+        self.x[subset], self._violation = values, None
+        self.residual -= change
+        return gain
+
+    def scale(self, factor: float) -> None:
+        """Move to a multiple of x, which takes no kernel values."""
+        self.x *= factor
+        self.residual[:] = self.qp.targets - factor * (self.qp.targets - self.residual)
+        self.rounding *= factor
+        self._violation = None
+
+    def refresh(self, subset: Array) -> Array:
+        """Compute some residuals afresh, in float64, and return how far off they were."""
+        qp, before = self.qp, self.residual[subset]
+        coefficients = qp.by_example(self.x, self.gram.size)
+        support = np.flatnonzero(coefficients != 0)
+        self.residual[subset] = (qp.targets - qp.beside_kernel(self.x))[subset]
+        if len(support):
+            examples, places = np.unique(qp.examples_of(subset), return_inverse=True)
+            self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients[support])[places]
+        self.rounding[subset], self._violation = self.rounding_in_float64, None
+        return before - self.residual[subset]
