@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.resources import Resources
@@ -124,6 +123,8 @@ def _compressed_if_faster(X: Array) -> Matrix:
     (count, width), some = X.shape, X[:: 1 + len(X) // ROWS_FOR_FILL]
     if X.size < SHORTEST_TASK or SPARSE_COST * np.count_nonzero(some) / len(some) + loops.ROW_WORK > width:
         return X
+    from scipy.sparse import csr_array  # here, since kernel machines on dense data would wait for it in vain
+
     X, step = X.view(), 1 + int(LONGEST_TASK / width)
     X.flags.writeable = False
     starts = np.zeros(count + 1, np.int64)
