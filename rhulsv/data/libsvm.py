@@ -1,7 +1,6 @@
 """LIBSVM and SVMlight text: on each line a label, then index:value pairs."""
 
 import math
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,9 +15,9 @@ from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES, MAX_FILLED_CELLS
 from rhulsv.data.row_labels import RowLabels
 from rhulsv.data.source import Source
-from rhulsv.data.words import Words, split_at_spaces, without_comments
+from rhulsv.data.words import Words, plain_blocks, split_at_spaces
 from rhulsv.errors import InputError
-from rhulsv.resources import Resources
+from rhulsv.resources import Resources, available_cores
 
 MOST_THREADS = 2
 """Part of the work holds the interpreter's lock, which leaves little for more."""
@@ -38,8 +37,7 @@ def chunks(source: Source, like: Layout | None, precomputed: bool, threads: int 
     if like.index_base is None and precomputed:
         like = replace(like, kernel_columns=tuple(range(1, like.width + 1)))
     elif like.index_base is None:
-        blocks = ("\n" + without_comments(block, line) for line, block in source.blocks())
-        uses_zero = any(f"{gap}0:" in block for block in blocks for gap in " \t\n")
+        uses_zero = any(f"{gap}0:" in "\n" + block for _, block in plain_blocks(source) for gap in " \t\n")
         like = replace(like, index_base=0 if uses_zero else 1)
     widest = like.width
     for part in _as_written(source, like, threads):
@@ -111,8 +109,8 @@ def _as_written(source: Source, like: Layout, threads: int | None) -> Iterator[D
         block = _UNKNOWN_SERIAL.sub("0:0", block) if like.kernel_columns else block
         return _parse(block, first_line, source.size) or _first_fault(block, first_line)
 
-    labels, workers = RowLabels(like.text_labels), Resources(min(MOST_THREADS, threads or os.cpu_count() or 1))
-    blocks = ((line, without_comments(block, line)) for line, block in source.blocks())
+    labels, workers = RowLabels(like.text_labels), Resources(min(MOST_THREADS, threads or available_cores()))
+    blocks = plain_blocks(source)
     while batch := list(islice(blocks, BLOCKS_AT_ONCE)):
         for scanned in workers.map(scan, batch):
             if isinstance(scanned, InputError):
@@ -160,6 +158,8 @@ def _first_fault(block: str, first_line: int) -> InputError:
 
 def _fault(words: list[str]) -> str | None:
     if words and ":" not in words[0] and "," in (label := words.pop(0)):
+        if not words and (label.count(",") > 2 or re.search(r"[^\d,.+-]", label)):
+            return "This is a row of a table, not LIBSVM text. sv reads tables, and `rhulsv convert` converts them."
         return (
             f"The label {label!r} has a comma. A row takes one label: train a machine for each label of multi-label "
             "data, and write decimals with a point."

@@ -13,7 +13,7 @@ from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES
 from rhulsv.data.row_labels import RowLabels
 from rhulsv.data.source import Source
-from rhulsv.data.words import Words, split_at_spaces, without_comments
+from rhulsv.data.words import Words, plain_blocks, split_at_spaces
 from rhulsv.errors import InputError
 
 _HEADER = re.compile(r"\s*([0-9]{1,30})\s+([0-9]{1,30})(?!\S)")
@@ -52,7 +52,7 @@ def chunks(source: Source, like: Layout | None, needs_labels: bool) -> Iterator[
 
 def _opening(source: Source) -> tuple[Header, Iterator[Words]]:
     """The header, and the words after it."""
-    blocks = ((line, without_comments(block, line)) for line, block in source.blocks())
+    blocks = plain_blocks(source)
     line, block = next(((line, block) for line, block in blocks if block.strip()), (1, ""))
     match = _HEADER.match(block)
     if not match:

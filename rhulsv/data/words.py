@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data import decimals
+from rhulsv.data.source import Source
 from rhulsv.errors import InputError
 
 LARGE_FILE = 2**22
@@ -54,11 +56,14 @@ class Words:
         return Words(self.text, self.starts[words], self.ends[words], self.counts[kept], self.lines[kept])
 
 
-def without_comments(block: str, first_line: int) -> str:
-    if "\0" in block:
-        line = first_line + block.count("\n", 0, block.index("\0"))
-        raise InputError("The text holds a zero byte, so the file is damaged. Copy or save it again.", line=line)
-    return _COMMENT.sub("", block) if "#" in block else block
+def plain_blocks(source: Source) -> Iterator[tuple[int, str]]:
+    """RHUL or LIBSVM text without its comments, and without the minus signs and spaces of a typeset page."""
+    for first_line, block in source.blocks():
+        if "\0" in block:
+            line = first_line + block.count("\n", 0, block.index("\0"))
+            raise InputError("The text holds a zero byte, so the file is damaged. Copy or save it again.", line=line)
+        block = block if block.isascii() else block.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+        yield first_line, _COMMENT.sub("", block) if "#" in block else block
 
 
 def split_at_spaces(block: str, first_line: int, also_at: str = "") -> Words:

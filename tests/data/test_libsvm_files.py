@@ -122,3 +122,7 @@ def test_a_file_of_many_blocks_reads_as_scikit_learn_reads_it(tmp_path):
 def test_public_files_read_as_scikit_learn_reads_them(name):
     (X, y), data = load_svmlight_file(data_file(name)), read(data_file(name))
     assert (dense(data.X) == X.toarray()).all() and (data.y == y).all()
+
+
+def test_a_table_given_as_libsvm_text_is_named(refusal):
+    assert "row of a table" in refusal("size,class\n1,a\n", format="libsvm").message

@@ -85,3 +85,9 @@ def test_another_width_than_in_training_is_refused(refusal, content):
 )
 def test_a_bad_npz_is_refused(refusal, content, cause):
     assert cause in refusal(content).message
+
+
+@pytest.mark.parametrize("text", ["2\n1\n\u22120.5\xa0\u22121\n3 1\n", "\u22121 1:\u22120.5\n1\xa01:3\n"])
+def test_numbers_pasted_from_a_typeset_page_are_read(read_text, text):
+    data = read_text(text)
+    assert data.X.tolist() == [[-0.5], [3]] and data.y.tolist() == [-1, 1]

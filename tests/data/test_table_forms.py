@@ -192,3 +192,26 @@ def test_two_sheets_of_data_are_ambiguous(read_text, refusal):
 
 def test_a_stray_cell_in_a_far_corner_of_a_sheet_is_refused(refusal):
     assert "row 1,000,001" in refusal(workbook(data={0: NAMES, 1_000_000: [None] * 16_000 + [1]})).message
+
+
+@pytest.mark.parametrize("header", ["country,2019,2020,2021", "name,400.1,400.2,400.3"])
+def test_a_series_above_named_rows_is_not_taken_for_an_example(read_text, refusal, header):
+    text = f"{header}\n" + "".join(f"c{row},{row / 2},{row % 7},{row * row}\n" for row in range(1, 20))
+    assert refusal(text).key == "header"
+    assert len(read_text(text, header=True).y) == 19
+
+
+@pytest.mark.parametrize("form", ["'{}'", "'{}", '="{}"'])
+def test_numbers_in_other_quotes_are_not_taken_for_identifiers(refusal, form):
+    text = "a,b,class\n" + "".join(f"{form.format(row / 2)},{row % 3},{row % 2}\n" for row in range(9))
+    assert "a holds amounts" in refusal(text).message
+
+
+def test_rows_in_quotes_are_named_as_the_cause(refusal):
+    assert "only one column" in refusal('"a,class"\n' + "".join(f'"{row},x"\n' for row in range(30))).message
+
+
+def test_stored_numbers_are_not_read_with_the_decimal_comma_of_text_cells(read_text, refusal):
+    assert "decimal mark" in refusal(workbook(data=[["a", "b", "class"], ["0,5", 2.125, "x"], ["1,5", 3, "y"]])).message
+    only_text = read_text(workbook(data=[["a", "b", "class"], ["0,5", "2.125", "x"], ["1,5", 3, "y"]]))
+    assert only_text.X.tolist() == [[0.5, 2125], [1.5, 3]]

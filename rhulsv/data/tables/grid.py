@@ -26,6 +26,8 @@ class Grid:
     names: list[str] | None = None
     """The columns' names, in a format that keeps them apart from the rows."""
     notes: tuple[str, ...] = ()
+    has_stored_fractions: bool = False
+    """Whether any were stored as numbers. They are spelt with a point here, which settles the decimal mark."""
 
 
 def top_of(rows: Iterable[Row]) -> list[Row]:

@@ -1,6 +1,6 @@
 """The top of a table: any title, the header if there is one, and where the data begin."""
 
-import re
+import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,7 +8,7 @@ from statistics import mode
 
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import count_of
-from rhulsv.data.spelling import MISSING, is_missing_number, key, name_key, tidy
+from rhulsv.data.spelling import MISSING, amount, is_missing_number, key, name_key, tidy
 from rhulsv.data.tables.grid import Grid, Row
 from rhulsv.data.tables.names import LABEL_NAMES
 from rhulsv.data.tables.text import NUMBER_SHAPE
@@ -189,12 +189,11 @@ def _is_from_pandas(first: list[str], body: list[list[str]]) -> bool:
 
 
 def _only_series(first: list[str], body: list[list[str]]) -> bool:
-    """Whether this row alone counts up in even steps, as wavelengths or the numbers of columns do."""
+    """Whether this row alone counts up in even steps, as years, wavelengths or the numbers of columns do."""
     return _is_series(first) and not any(map(_is_series, body))
 
 
 def _is_series(cells: list[str]) -> bool:
-    if len(cells) < 3 or not all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in cells):
-        return False
-    steps = {int(right) - int(left) for left, right in pairwise(cells)}
-    return len(steps) == 1 and min(steps) > 0
+    numbers = [amount(cell, "," in cell) for cell in cells if _kind(cell) != "word"]
+    steps = [right - left for left, right in pairwise(numbers)]
+    return len(steps) > 1 and all(step > 0 and math.isclose(step, steps[0]) for step in steps)

@@ -27,7 +27,8 @@ def grid(source: Source) -> Grid:
             if kind.is_nested() or kind in (polars.Binary, polars.Duration):
                 raise InputError(f"Column {name!r} holds {kind}. Save the table with one number or text in each cell.")
         top = top_of(enumerate(map(list, _as_text(table.head(TOP_ROWS).collect()).rows()), 1))
-    return Grid("parquet", top, partial(_blocks, table, rows, len(schema)), names=schema.names())
+    blocks = partial(_blocks, table, rows, len(schema))
+    return Grid("parquet", top, blocks, names=schema.names(), has_stored_fractions=True)
 
 
 def _blocks(table: Any, rows: int, width: int, from_line: int) -> Iterator[Words]:

@@ -1,5 +1,6 @@
 """One pass over a training table, to learn what each column holds and what stands in for its missing cells."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from rhulsv.arrays import Array
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import Column, Layout
 from rhulsv.data.limits import MAX_CATEGORIES, MAX_CLASSES
-from rhulsv.data.spelling import key
+from rhulsv.data.spelling import amount, key
 from rhulsv.data.tables import names as naming
 from rhulsv.data.tables import percentages
 from rhulsv.data.tables import roles as column_roles
@@ -29,8 +30,8 @@ CODE_LETTERS = 2
 """Labels this short may differ by case on purpose: a and A, or the genotypes AA and Aa."""
 
 _DECORATED = re.compile(r"([-($\u00a3\u00a5\u20ac]*) ?[-+]?\d[\d.,]* ?([^\d\s]{0,8})")
-_MEASURED = re.compile(r"[-+<>~]? ?\d+[.,]\d+( ?\u00b1.*| \(.*|[dD][-+]\d+)")
-"""A value with its error, or with Fortran's exponent."""
+_MEASURED = re.compile(r"[-+<>~]? ?\d+[.,]\d+( ?\u00b1.*| \(.*|[dD][-+]\d+)|('|=\")[-+]?\d[\d.,]*['\"]?")
+"""A value with its error, with Fortran's exponent, or in quotes that are not CSV's."""
 
 
 @dataclass
@@ -86,13 +87,17 @@ class Survey:
         """Whether the first column rises by one from row to row."""
 
     def layout(self) -> Layout:
+        if self.roles and len(self.heading.names) == 1:
+            raise InputError(
+                f"The table has only one column, which begins {self.sample.place(0, 0)[1][:40]!r}. Separate the cells "
+                "with commas, semicolons, tabs or spaces, and put no quotes round whole rows."
+            )
         self._count_numbers()
         self._count_values()
         columns = [self._column(at) for at in range(len(self.heading.names))]
         width = sum(len(column.attribute_names) for column in columns)
         if not width:
-            reasons = " ".join(self.notes) or "Check the separator: commas, semicolons, tabs and spaces are known."
-            raise InputError(f"The table has no column to use as an attribute. {reasons}")
+            raise InputError(" ".join(["The table has no column to use as an attribute.", *self.notes]))
         return Layout(
             width,
             self.table.grid.format,
@@ -207,9 +212,15 @@ class Survey:
             if self.numbers[at]:
                 raise self._stray_word(at)
             line, text = self.first_words[at]
+            if not math.isnan(amount(text, not self.table.decimal_comma)):
+                raise InputError(
+                    f"{text!r} in {self.heading.name(at)} has another decimal mark than the table's other numbers. "
+                    "Write them all alike, or list the column in categorical or ignore.",
+                    line=line,
+                )
             raise InputError(
                 f"{self.heading.name(at)} holds amounts such as {text!r}. Write plain numbers, with any unit in the "
-                "header and one decimal mark throughout; or list the column in categorical or ignore.",
+                "header; or list the column in categorical or ignore.",
                 line=line,
             )
 

@@ -25,7 +25,8 @@ def grid(source: Source, sheet: str | int | None) -> Grid:
         name = _only_table(workbook) if sheet is None else _named(names, sheet)
         cells = _sheet(workbook, name).to_python(skip_empty_area=False)
     notes = (f"Read the sheet {name!r}.",) if len(names) > 1 else ()
-    return Grid("xlsx", top_of(_rows(cells, 1)), lambda line: in_blocks(_rows(cells, line)), notes=notes)
+    top, fractions = top_of(_rows(cells, 1)), any(type(cell) is float and cell % 1 for row in cells for cell in row)
+    return Grid("xlsx", top, lambda line: in_blocks(_rows(cells, line)), notes=notes, has_stored_fractions=fractions)
 
 
 def _sheet(workbook: Any, name: str) -> Any:
