@@ -31,8 +31,7 @@ def convert(options: Namespace) -> int:
     else:
         written, notes = _rewrite(options)
     if not options.quiet:
-        for each in notes:
-            note(each)
+        note(*notes)
         if os.path.isfile(options.target) and not options.target.startswith("/dev/"):  # else it may be our output
             show([f"Wrote {written}."])
     return DONE

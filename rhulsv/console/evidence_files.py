@@ -7,12 +7,11 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import count
 from typing import IO, TYPE_CHECKING
 
-from rhulsv.console.outputs import Output, starts_with
+from rhulsv.console.outputs import Output, starts_with, unused_name
 from rhulsv.console.tables import percent
-from rhulsv.console.terminal import printable
+from rhulsv.console.terminal import write
 from rhulsv.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ class Journal:
         return [self.log.name, self.table.name]
 
     def say(self, lines: Iterable[str]) -> None:
-        print(*map(printable, lines), sep="\n", file=self.log, flush=True)
+        write(lines, self.log)
 
     def add(self, step: Step) -> None:
         self.say(_in_words(step))
@@ -68,7 +67,7 @@ def journal(options: Namespace) -> Iterator[Journal | None]:
         yield None
         return
     with ExitStack() as stack:
-        name, mode = (options.log, "w") if options.log else (_unused_name(options.data), "x")
+        name, mode = (options.log, "w") if options.log else (_dated_name(options.data), "x")
         try:
             files = [stack.enter_context(open(name + ending, mode, encoding="utf-8")) for ending in ENDINGS]
         except OSError as error:
@@ -77,12 +76,10 @@ def journal(options: Namespace) -> Iterator[Journal | None]:
         yield Journal(*files)
 
 
-def _unused_name(data: str) -> str:
+def _dated_name(data: str) -> str:
     """In the current folder, since the data's own is often shared or read-only."""
     stem = "stdin" if data == "-" else os.fsdecode(os.fsencode(os.path.basename(data))[:LONGEST_STEM])
-    first = f"{stem}.{time.strftime('%y%m%d_%H%M%S')}"
-    names = (first if number == 1 else f"{first}_{number}" for number in count(1))
-    return next(name for name in names if not any(os.path.lexists(name + ending) for ending in ENDINGS))
+    return unused_name(f"{stem}.{time.strftime('%y%m%d_%H%M%S')}", "_", *ENDINGS)
 
 
 def _in_words(step: Step) -> list[str]:

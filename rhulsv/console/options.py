@@ -1,25 +1,39 @@
 """The flags that the programs share, each defined once, and the parameters that they add up to."""
 
+import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
-from typing import Any
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import Any, NoReturn
 
 from rhulsv import __version__
 from rhulsv.data.formats import FORMATS
+from rhulsv.errors import InputError
 from rhulsv.parameters import files
-from rhulsv.parameters.kinds import Flag
-from rhulsv.parameters.schema import METRICS, Parameters
+from rhulsv.parameters.kinds import Flag, Kind
+from rhulsv.parameters.schema import METRICS, SETTINGS, Parameters
+
+ALIKE = 0.8  # the leading dashes make any two flags half alike
 
 
 def _switch(help: str) -> dict[str, Any]:
     return {"action": "store_true", "help": help}
 
 
-def yes_or_no(text: str) -> bool:
-    try:
-        return Flag().check(text)
-    except ValueError:
-        raise ArgumentTypeError(f"give yes or no, not {text!r}") from None
+def argument_type(kind: Kind, expected: str = "") -> Callable[[str], Any]:
+    """A flag's value is checked as a parameter's is."""
 
+    def convert(text: str) -> Any:
+        try:
+            return kind.check(text)
+        except (ValueError, ArithmeticError):
+            raise ArgumentTypeError(f"give {expected or kind.expected}, not {text!r}") from None
+
+    return convert
+
+
+yes_or_no = argument_type(Flag(), "yes or no")
 
 FLAGS: dict[str, dict[str, Any]] = {
     "--set": {
@@ -29,13 +43,14 @@ FLAGS: dict[str, dict[str, Any]] = {
         "help": "set one parameter, as in C=10 or kernel=linear; repeatable; paragen shows them all",
     },
     "--label": {"metavar": "COLUMN", "help": "the column to predict, by name or by number from 1"},
-    "--metric": {"metavar": "NAME", "help": f"the score to report, and for tuning to improve: {', '.join(METRICS)}"},
+    "--metric": {"metavar": "NAME", "help": f"the score that counts: {', '.join(METRICS)}"},
     "--format": {"choices": FORMATS, "metavar": "NAME", "help": f"the format of the data: {', '.join(FORMATS)}"},
     "--header": {"metavar": "yes|no", "type": yes_or_no, "help": "whether a table opens with the names of its columns"},
     "--sheet": {"help": "the sheet of a workbook, by name or by number from 1"},
     "--predictions": {"metavar": "FILE", "help": "write a CSV file with a prediction for each row"},
     "--plot": {"metavar": "FILE", "help": "draw a picture: .png, .svg, .pdf or .jpg"},
     "--scheduler": {"metavar": "ADDRESS", "help": "run the independent pieces of training on a Dask cluster"},
+    "--auto": _switch("no menus: use the defaults"),
     "--force": _switch("let an output replace a file of another kind"),
     "--json": _switch("print one JSON object in place of the report"),
     "--full": _switch("do not cut long lists short at a terminal"),
@@ -46,20 +61,40 @@ READING_FLAGS = ("--format", "--header", "--sheet")
 OUTPUT_FLAGS = ("--force", "--json", "--full", "--quiet")
 
 
-def new_parser(program: str, description: str, *flags: str, usage: str = "", examples: str = "") -> ArgumentParser:
-    """A parser with these of the shared flags. Use `parse_intermixed_args`, so that flags may stand between files."""
-    parser = ArgumentParser(
-        prog=program,
-        usage=f"{program} {usage} [options]" if usage else None,
-        description=description,
-        epilog=f"examples:\n{examples}" if examples else None,
-        formatter_class=RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="version", version=f"rhulsv {__version__}")
-    for flag in flags:
-        parser.add_argument(flag, **FLAGS[flag])
-    return parser
+class Parser(ArgumentParser):
+    """It has these of the shared flags."""
+
+    def __init__(self, program: str, description: str, *flags: str, usage: str = "", examples: str = "") -> None:
+        super().__init__(
+            prog=program,
+            usage=f"{program} {usage} [options]" if usage else None,
+            description=description,
+            epilog=f"examples:\n{examples}" if examples else None,
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.add_argument("--version", action="version", version=f"rhulsv {__version__}")
+        for flag in flags:
+            self.add_argument(flag, **FLAGS[flag])
+
+    def parse(self, arguments: list[str]) -> Namespace:
+        """Flags may stand between the files."""
+        options, unknown = self.parse_known_intermixed_args(arguments)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}{self._guess(unknown[0])}")
+        return options
+
+    def _guess(self, word: str) -> str:
+        """What an unknown flag may have been meant as: a parameter, as other programs take them, or a mistyped flag."""
+        name, flags = word.lstrip("-").partition("=")[0], re.findall(r"--[\w-]+", self.format_help())
+        guesses = [f"--set {each}=VALUE" for each in SETTINGS if each.lower() == name.lower().replace("-", "_")]
+        guesses = guesses * ("--set" in flags) + get_close_matches(f"--{name}", flags, cutoff=ALIKE)
+        return f". Did you mean {guesses[0]}?" if guesses and word.startswith("-") else ""
+
+    def error(self, message: str) -> NoReturn:
+        """In the form of every other refusal, after the usage."""
+        self.print_usage(sys.stderr)
+        raise InputError(f"{message}{'' if message.endswith('?') else '.'} See `{self.prog} --help`.")
 
 
 def overrides(options: Namespace) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """Output files are checked before any work, so that no training is wasted and nothing of the user's is replaced."""
 
 import os
+from argparse import Namespace
 from collections.abc import Callable, Iterable
+from itertools import count
 from typing import NamedTuple
 
 from rhulsv.errors import InputError
 from rhulsv.parameters import files
 from rhulsv.saving import STANDARD_STREAMS
+
+WRITTEN_BY_FLAG = {"predictions": "predictions", "plot": "plot", "save": "machine", "out": "parameters"}
 
 
 class Output(NamedTuple):
@@ -46,6 +50,18 @@ def same_file(first: str, second: str) -> bool:
     if os.path.exists(first) and os.path.exists(second):
         return os.path.samefile(first, second)
     return os.path.realpath(first) == os.path.realpath(second)
+
+
+def unused_name(stem: str, joint: str, *endings: str) -> str:
+    """The stem, numbered from 2 if need be, so that no file has it with one of these endings."""
+    names = (f"{stem}{joint}{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if not any(os.path.lexists(name + ending) for ending in endings))
+
+
+def saved(options: Namespace) -> list[str]:
+    """A note for each file that the flags asked for, once they are all written."""
+    paths = {what: getattr(options, flag, None) for flag, what in WRITTEN_BY_FLAG.items()}
+    return [f"Saved the {what} as {path}." for what, path in paths.items() if path]
 
 
 def _is_device(path: str) -> bool:

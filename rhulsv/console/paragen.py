@@ -4,20 +4,21 @@ import sys
 
 from rhulsv.console.menus.editor import Editor
 from rhulsv.console.menus.prompts import prompts_on
-from rhulsv.console.options import new_parser
+from rhulsv.console.options import Parser
 from rhulsv.console.terminal import DONE, note
 
 DESCRIPTION = """Write or edit a parameter file for sv, with menus.
 
+They cover two-class and multi-class classification, regression and novelties.
 Choose an item by its number, or with the arrow keys, then Enter. At a question,
 Enter alone keeps the value in brackets. Answers may also come from a pipe, one
 on each line."""
 
 
 def main(arguments: list[str]) -> int:
-    parser = new_parser("paragen", DESCRIPTION)
+    parser = Parser("paragen", DESCRIPTION)
     parser.add_argument("parameters", metavar="PARAMS", nargs="?", help="the file to edit, or to create")
-    options = parser.parse_args(arguments)
+    options = parser.parse(arguments)
     editor = Editor(prompts_on(sys.stdout), options.parameters)
     try:
         editor.run()

@@ -2,12 +2,20 @@
 
 import json
 import math
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 DONE, BAD_INPUT, NOT_OPTIMAL, INTERRUPTED = 0, 2, 3, 130
+HANGING_INDENT = 2
+
+
+def exit_status(status: str) -> int:
+    """Of a run whose training ended with this status."""
+    return DONE if status == "optimal" else NOT_OPTIMAL
 
 
 def printable(text: str) -> str:
@@ -17,21 +25,36 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
+def write(lines: Iterable[str], stream: IO[str]) -> None:
+    """At a terminal, sentences break between words. Rows of tables stay as they are, and so does all piped output."""
+    lines = map(printable, lines)
+    if stream.isatty():
+        width = shutil.get_terminal_size().columns - 1
+        lines = (line if len(line) <= width or "  " in line.lstrip() else _wrapped(line, width) for line in lines)
+    stream.write("\n".join([*lines, ""]))
+    stream.flush()
+
+
+def _wrapped(line: str, width: int) -> str:
+    indent = " " * (len(line) - len(line.lstrip()) + HANGING_INDENT)
+    return textwrap.fill(line, max(width, 1), subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+
 def note(*lines: str) -> None:
     """Say something on standard error. The work goes on if nobody is listening."""
     with suppress(OSError):
-        for line in lines:
-            print(printable(line), file=sys.stderr, flush=True)
+        write(lines, sys.stderr)
 
 
 def show(lines: Iterable[str]) -> None:
     """Print a result. A reader that has seen enough, such as `head`, does not change the exit status."""
     with suppress(BrokenPipeError):
-        print("\n".join(map(printable, lines)), flush=True)
+        write(lines, sys.stdout)
 
 
 def show_json(result: dict[str, Any]) -> None:
-    show([json.dumps(_strict(result), allow_nan=False)])
+    with suppress(BrokenPipeError):
+        print(json.dumps(_strict(result), allow_nan=False), flush=True)
 
 
 def _strict(value: Any) -> Any:

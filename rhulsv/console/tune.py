@@ -1,18 +1,18 @@
 """rhulsv tune: score a grid of settings, and write the best as a parameter file. `grid_run` does the work."""
 
 import os
-from itertools import count
 from typing import Any
 
 from rhulsv.console.cv import validating_parser
 from rhulsv.console.options import load_parameters
-from rhulsv.console.outputs import check_inputs, check_outputs, parameters_output
+from rhulsv.console.outputs import check_inputs, check_outputs, parameters_output, unused_name
 from rhulsv.console.plots import plot_output
 from rhulsv.errors import InputError
 from rhulsv.parameters.files import from_typed
 
 DESCRIPTION = """Cross-validate every point of a grid, and write the best as a parameter file.
 
+It serves two-class and multi-class classification, and regression.
 With no --grid it is LIBSVM's: C from 2^-5 to 2^15 and gamma from 2^-15 to 2^3.
 For regression, C is multiplied by about the targets' standard deviation.
 sv tunes by itself, and faster; this program is for seeing the whole picture."""
@@ -28,10 +28,10 @@ def main(arguments: list[str]) -> int:
         "--grid", metavar="KEY=V1,V2,...", action="append", default=[], help="values to try; repeatable"
     )
     parser.add_argument("--out", metavar="PARAMS", help="where to write the best; else best.par, or best-2.par, ...")
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.parse(arguments)
     parameters, axes = load_parameters(options.parameters, options), _axes(options.grid)
     check_inputs(options.train)
-    options.out = options.out or (_unused_name() if os.access(".", os.W_OK) else None)
+    options.out = options.out or (unused_name("best", "-", ".par") + ".par" if os.access(".", os.W_OK) else None)
     outputs = [parameters_output(options.out), plot_output(options.plot)]
     check_outputs(outputs, [options.train, options.parameters], options.force)
 
@@ -51,8 +51,3 @@ def _axes(typed: list[str]) -> dict[str, list[Any]]:
             if value not in axes.setdefault(name, []):
                 axes[name].append(value)
     return axes
-
-
-def _unused_name() -> str:
-    names = (f"best-{number}.par" if number > 1 else "best.par" for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))

@@ -100,7 +100,7 @@ def test_scaling_gives_libsvms_bytes(rhulsv, flags, wide):
         ("svm-train words", "words, line 1"),
         ("svm-train single", "only one class, 3"),
         ("svm-train empty", "no rows"),
-        ("svm-train -s 1 -n 0.9 uneven", "classes 5, 8, whose sizes differ too much. The largest feasible nu is 0.5"),
+        ("svm-train -s 1 -n 0.9 uneven", "class 5 against class 8, .* The largest feasible nu is 0.5"),
         ("svm-predict model test out", "not a LIBSVM model"),
         ("svm-predict -b 1 test model out", "no probabilities"),
         ("svm-predict test model train", "--force"),

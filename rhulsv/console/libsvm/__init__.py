@@ -1,12 +1,16 @@
 """LIBSVM's three programs. Each svm_ module is a command line, and imports the module that does its work."""
 
-import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable
 from itertools import islice
 
+from rhulsv.console.options import Parser, argument_type
+from rhulsv.parameters.kinds import Number
 
-def parse(parser: ArgumentParser, arguments: list[str], switches: str = "", pairs: str = "") -> Namespace:
+NUMBER = argument_type(Number())
+
+
+def parse(parser: Parser, arguments: list[str], switches: str = "", pairs: str = "") -> Namespace:
     """As in LIBSVM, what follows a flag is its value, even -1e-3. The flags in `pairs` take two values.
 
     In `-w-1 5` the rest of the flag is a first value. Two values reach argparse as one word with a space in it.
@@ -18,25 +22,13 @@ def parse(parser: ArgumentParser, arguments: list[str], switches: str = "", pair
             values = [*rest.split(), *islice(words, 2 if letter in pairs else 1)]
             word = f"-{letter}={' '.join(values)}" if values else "--help" if letter == "h" else word
         joined.append(word)
-    return parser.parse_intermixed_args(joined)
-
-
-def number(expected: str = "a number", valid: Callable[[float], bool] = math.isfinite) -> Callable[[str], float]:
-    def convert(text: str) -> float:
-        try:
-            if valid(value := float(text)):
-                return value
-        except ValueError:
-            pass
-        raise ArgumentTypeError(f"give {expected}, not {text!r}")
-
-    return convert
+    return parser.parse(joined)
 
 
 def two_numbers(example: str) -> Callable[[str], tuple[float, ...]]:
     def convert(text: str) -> tuple[float, ...]:
         if len(words := text.split()) != 2:
             raise ArgumentTypeError(f"give two numbers, as in {example}")
-        return tuple(map(number(), words))
+        return tuple(map(NUMBER, words))
 
     return convert

@@ -3,16 +3,16 @@
 import re
 
 from rhulsv.console.libsvm import parse
-from rhulsv.console.options import new_parser
+from rhulsv.console.options import Parser
 from rhulsv.console.outputs import Output, check_inputs, check_outputs
 
-DESCRIPTION = "Predict with a LIBSVM model as LIBSVM's svm-predict does, and score the predictions."
+DESCRIPTION = "Predict with a LIBSVM model as LIBSVM's svm-predict does, and score the result."
 EXAMPLES = "  rhulsv svm-predict test.scaled my.model answers.txt"
 FIRST_LINE = re.compile(rb"(labels( -?\d+)+|label normal outlier|[-+.\de]+)\r?\n")
 
 
 def main(arguments: list[str]) -> int:
-    parser = new_parser("rhulsv svm-predict", DESCRIPTION, "--force", usage="TEST MODEL OUTPUT", examples=EXAMPLES)
+    parser = Parser("rhulsv svm-predict", DESCRIPTION, "--force", usage="TEST MODEL OUTPUT", examples=EXAMPLES)
     add = parser.add_argument
     add("test", metavar="TEST", help="a data file in LIBSVM's format")
     add("model", metavar="MODEL", help="a model from either svm-train, or from `rhulsv convert`")

@@ -1,24 +1,24 @@
 """svm-scale's command line."""
 
-from rhulsv.console.libsvm import number, parse, two_numbers
-from rhulsv.console.options import new_parser
+from rhulsv.console.libsvm import NUMBER, parse, two_numbers
+from rhulsv.console.options import Parser
 from rhulsv.console.outputs import check_inputs
 from rhulsv.errors import InputError
 
-DESCRIPTION = """Scale each attribute into a range as LIBSVM's svm-scale does, and print the scaled rows.
+DESCRIPTION = """Scale each attribute into a range as LIBSVM's svm-scale does, and print the rows.
 
-Save the training set's ranges with -s, and scale every other file by them with -r."""
+Save the training set's ranges with -s, and scale other files by them with -r."""
 EXAMPLES = """\
   rhulsv svm-scale -s my.range train > train.scaled
   rhulsv svm-scale -r my.range test > test.scaled"""
 
 
 def main(arguments: list[str]) -> int:
-    parser = new_parser("rhulsv svm-scale", DESCRIPTION, "--force", usage="DATA", examples=EXAMPLES)
+    parser = Parser("rhulsv svm-scale", DESCRIPTION, "--force", usage="DATA", examples=EXAMPLES)
     add = parser.add_argument
     add("data", metavar="DATA", help="a data file in LIBSVM's format")
-    add("-l", dest="lower", type=number(), default=-1.0, help="what an attribute's least value becomes (-1)")
-    add("-u", dest="upper", type=number(), default=1.0, help="what its greatest value becomes (1)")
+    add("-l", dest="lower", type=NUMBER, default=-1.0, help="what an attribute's least value becomes (-1)")
+    add("-u", dest="upper", type=NUMBER, default=1.0, help="what its greatest value becomes (1)")
     add("-y", dest="targets", type=two_numbers("-y 0 1"), metavar="LOWER UPPER", help="scale the labels too")
     add("-s", dest="save", metavar="FILE", help="write the ranges to this file")
     add("-r", dest="restore", metavar="FILE", help="take the ranges, and the bounds, from this file")

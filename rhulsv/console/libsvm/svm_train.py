@@ -1,23 +1,24 @@
 """svm-train's command line."""
 
 import os
-from argparse import ArgumentParser
 from typing import Any
 
-from rhulsv.console.libsvm import number, parse, two_numbers
-from rhulsv.console.options import new_parser
+from rhulsv.console.libsvm import NUMBER, parse, two_numbers
+from rhulsv.console.options import Parser, argument_type
 from rhulsv.console.outputs import Output, check_inputs, check_outputs
+from rhulsv.parameters.kinds import Number
 
-DESCRIPTION = """Train as LIBSVM's svm-train does, with its flags, its defaults and its model file.
+DESCRIPTION = """Train as LIBSVM's svm-train does, with its flags, defaults and model file.
 
-Nothing is scaled or tuned; `sv` does both."""
+It does two-class and multi-class classification, regression and novelty
+detection. Nothing is scaled or tuned; `sv` does both."""
 EXAMPLES = """\
   rhulsv svm-train -c 8 -g 0.5 train.scaled my.model
   rhulsv svm-train -w1 10 -v 5 train.scaled"""
 
-POSITIVE = number("a number above 0", lambda value: value > 0)
-NOT_NEGATIVE = number("a number from 0", lambda value: value >= 0)
-FOLDS = number("a whole number from 2", lambda value: value >= 2 and value.is_integer())
+POSITIVE = argument_type(Number(above=0, infinite=True))
+NOT_NEGATIVE = argument_type(Number(least=0))
+FOLDS = argument_type(Number(least=2, whole=True), "a whole number from 2")
 SWITCH: dict[str, Any] = {"type": int, "choices": (0, 1)}
 
 
@@ -34,8 +35,8 @@ def main(arguments: list[str]) -> int:
     return train_and_report(options)
 
 
-def _parser() -> ArgumentParser:
-    parser = new_parser("rhulsv svm-train", DESCRIPTION, "--force", usage="TRAIN [MODEL]", examples=EXAMPLES)
+def _parser() -> Parser:
+    parser = Parser("rhulsv svm-train", DESCRIPTION, "--force", usage="TRAIN [MODEL]", examples=EXAMPLES)
     add = parser.add_argument
     add("train", metavar="TRAIN", help="a data file in LIBSVM's format")
     add("model", metavar="MODEL", nargs="?", help="by default, TRAIN's name with .model added, in this folder")
@@ -46,10 +47,10 @@ def _parser() -> ArgumentParser:
     add("-t", dest="kernel_type", type=int, choices=range(5), default=2, help=kernels)
     add("-d", dest="degree", type=int, default=3, help="of the polynomial (3)")
     add("-g", dest="gamma", type=NOT_NEGATIVE, default=0, help="in kernels 1 to 3 (1 / the largest index in TRAIN)")
-    add("-r", dest="coef0", type=number(), default=0.0, help="the constant in kernels 1 and 3 (0)")
-    add("-c", dest="C", type=number(), default=1.0, help="the bound on the alphas of machines 0, 3 and 4 (1)")
-    add("-n", dest="nu", type=number(), default=0.5, help="for machines 1, 2 and 4 (0.5)")
-    add("-p", dest="epsilon", type=number(), default=0.1, help="errors up to this cost machine 3 nothing (0.1)")
+    add("-r", dest="coef0", type=NUMBER, default=0.0, help="the constant in kernels 1 and 3 (0)")
+    add("-c", dest="C", type=NUMBER, default=1.0, help="the bound on the alphas of machines 0, 3 and 4 (1)")
+    add("-n", dest="nu", type=NUMBER, default=0.5, help="for machines 1, 2 and 4 (0.5)")
+    add("-p", dest="epsilon", type=NUMBER, default=0.1, help="errors up to this cost machine 3 nothing (0.1)")
     add("-m", dest="megabytes", type=POSITIVE, help="the most memory for kernel values (a part of what is free)")
     add("-e", dest="tolerance", type=POSITIVE, default=0.001, help="the KKT violation at which to stop (0.001)")
     add("-h", dest="shrinking", **SWITCH, help="shrinking: accepted, but this solver has no use for it")

@@ -9,18 +9,20 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, widened
 from rhulsv.console.libsvm.results import accuracy, labels_of, laplace_lines, regression_scores
 from rhulsv.console.progress import compiling_noted, progress_bar
-from rhulsv.console.terminal import DONE, NOT_OPTIMAL, note, show
+from rhulsv.console.scoring import NOVELTY_CLASSES
+from rhulsv.console.terminal import exit_status, note, show
 from rhulsv.data.dataset import Dataset
-from rhulsv.data.folds import k_fold
-from rhulsv.data.labels import class_codes, encode_classes, label_text, listed
+from rhulsv.data.labels import label_text, listed
 from rhulsv.data.reading import read
 from rhulsv.errors import InputError
-from rhulsv.machines import voting
+from rhulsv.machines.examples import Examples
 from rhulsv.machines.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, SVM_TYPES, writing
 from rhulsv.machines.machine import Machine
-from rhulsv.machines.problem import Problem
+from rhulsv.machines.parts import ADVICE, divide
 from rhulsv.parameters.schema import Parameters
-from rhulsv.resources import Progress
+from rhulsv.solvers.certificate import Status
+from rhulsv.tuning.training import Request, train
+from rhulsv.tuning.validation import Scheme, cross_validate
 
 SETTINGS = {
     "c_svc": ("multiclass", "C"),
@@ -42,17 +44,21 @@ def train_and_report(options: Namespace) -> int:
     data = replace(data, X=widened(data.X, 1), y=y)
     p = _parameters(options, data)
     with compiling_noted(options.quiet), progress_bar(options.quiet) as progress:
+        request = Request.of(data.X, y, None, None, p, progress)
+        request = replace(request, examples=_in_libsvms_order(request.examples))
         if options.folds:
-            lines, remarks, optimal = _cross_validate(data.X, y, p, int(options.folds), progress)
+            predicted, status = _held_out(request, Scheme(options.folds))
+            scores = regression_scores(y, predicted) if p.machine == "regression" else [accuracy(y, predicted)]
+            lines, notes = [f"Cross Validation {score}" for score in scores], [*filter(None, [ADVICE.get(status)])]
+            notes += [f"There are only {len(y)} rows, so each is a fold."] * (options.folds > len(y))
         else:
-            machine = replace(_trained(data.X, y, p, progress), layout=data.layout)
+            machine = replace(request.train()[0], layout=data.layout, ties="first")
             writing.write(options.model, machine)
-            lines = [] if options.quiet else list(_report(machine, data.X, y))
-            remarks, optimal = set(machine.notes), machine.status == "optimal"
-    if lines:
-        show(lines)
-    note(*sorted(remarks))
-    return DONE if optimal else NOT_OPTIMAL
+            lines = [] if options.quiet else list(_report(machine, request.examples, data.X))
+            status, notes = Status(machine.status), list(machine.notes)
+    show(lines)
+    note(*notes)
+    return exit_status(status)
 
 
 def _parameters(options: Namespace, data: Dataset) -> Parameters:
@@ -92,85 +98,64 @@ def _class_weights(options: Namespace, y: Array) -> dict[str, float]:
     return table
 
 
-def _trained(X: Matrix, y: Array, p: Parameters, progress: Progress | None) -> Machine:
-    """Classes are in LIBSVM's order, which settles its ties: as they first appear, but +1 before -1."""
-    if p.machine != "multiclass":
-        return Problem(X, y, parameters=p, progress=progress).solve()
-    classes, codes = encode_classes(y)
-    _check_nu(classes, np.bincount(codes), p.nu)
-    order = np.array([1, 0]) if classes.tolist() == [-1, 1] else np.argsort(np.unique(codes, return_index=True)[1])
-    factors = {str(code): _factor(label, p) for code, label in enumerate(classes[order])} if p.class_weight else None
-    machine = Problem(X, np.argsort(order)[codes], parameters=p, progress=progress, class_weight=factors).solve()
-    return replace(machine, classes=classes[order][machine.classes], ties="first", parameters=p)
+def _in_libsvms_order(examples: Examples) -> Examples:
+    """LIBSVM has the classes as they first appear, but +1 before -1. The first of them wins a tie."""
+    if examples.classes is None:
+        return examples
+    codes, kept = examples.y, examples.weights > 0
+    first_seen = np.unique(codes[kept], return_index=True)[1]
+    order = np.array([1, 0]) if examples.classes.tolist() == [-1, 1] else np.argsort(first_seen)
+    return replace(examples, classes=examples.classes[order], y=np.where(kept, np.argsort(order)[codes], codes))
 
 
-def _factor(label: float, p: Parameters) -> float:
-    return (p.class_weight or {}).get(label_text(label), 1)
+def _held_out(request: Request, scheme: Scheme) -> tuple[Array, Status]:
+    """Each row's prediction when its fold is left out. Those of a class of weight 0 are NaN, and so count as errors."""
+    p, classes = request.parameters, request.examples.classes
+    if classes is not None and p.probability:
+        return _most_probable(request, scheme)
+    can_tie = classes is not None and len(classes) > 2
+    held = cross_validate(request.changed(metric="auc") if can_tie else request, scheme).held  # auc keeps the votes
+    values = held.predicted
+    if can_tie and held.decisions is not None:
+        values = held.decisions.round().argmax(axis=1)  # whole votes, without the margins
+    if p.machine != "regression":
+        values = (NOVELTY_CLASSES if classes is None else classes)[values.astype(int)]
+    predicted = np.full(len(request.examples.y), np.nan)
+    predicted[held.rows] = values
+    return predicted, Status(held.status)
 
 
-def _check_nu(classes: Array, sizes: Array, nu: float | None) -> None:
-    """Training would refuse too, but it sees the classes renumbered."""
-    if nu and nu * (sizes.min() + sizes.max()) > 2 * sizes.min():
-        raise InputError(
-            f"-n {nu:g} is infeasible for the classes {listed(classes[[sizes.argmin(), sizes.argmax()]])}, whose sizes "
-            f"differ too much. The largest feasible nu is {2 * sizes.min() / (sizes.min() + sizes.max()):.6g}."
-        )
-
-
-def _cross_validate(
-    X: Matrix, y: Array, p: Parameters, count: int, progress: Progress | None
-) -> tuple[list[str], set[str], bool]:
-    """The result lines, the machines' notes, and whether all were optimal.
-
-    Each fold is a machine of its own, because LIBSVM orders the classes, and so settles ties, by each fold's rows.
-    """
-    classifies = p.machine == "multiclass"
-    if len(y) < 2:
-        raise InputError("Cross-validation needs at least two rows.")
-    folds = k_fold(encode_classes(y)[1] if classifies else np.zeros(len(y), int), count, p.seed)
-    remarks = {f"There are only {len(y)} rows, so each is a fold."} if count > len(y) else set()
-    p, predicted, optimal = replace(p, probability=p.probability and classifies), np.empty(len(y)), True
+def _most_probable(request: Request, scheme: Scheme) -> tuple[Array, Status]:
+    """With -b 1, LIBSVM scores the most probable class. Each fold then needs probabilities of its own."""
+    X, y, *_ = request.given
+    folds, predicted, statuses = scheme.split(request.examples, request.parameters.seed), np.full(len(y), np.nan), []
     for fold in range(folds.max() + 1):
-        held, kept = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if classifies and np.ptp(y[kept]) == 0:
-            predicted[held] = y[kept[0]]
-            continue
-        rows = X[:, kept] if p.kernel == "precomputed" else X
-        machine = _trained(rows[kept], y[kept], p, None)
-        predicted[held] = _most_probable(machine, rows[held]) if p.probability else machine.predict(rows[held])
-        remarks, optimal = remarks | set(machine.notes), optimal and machine.status == "optimal"
-        if progress:
-            progress("Cross-validating", (fold + 1) / (folds.max() + 1))
-    scores = regression_scores(y, predicted) if p.machine == "regression" else [accuracy(y, predicted)]
-    return [f"Cross Validation {score}" for score in scores], remarks, optimal
+        request.resources.progress("Cross-validating", fold / (folds.max() + 1))
+        machine = train(X, y, folds != fold, parameters=request.parameters)
+        assert machine.classes is not None
+        predicted[folds == fold] = machine.classes[machine.predict_proba(X[folds == fold]).argmax(axis=1)]
+        statuses.append(Status(machine.status))
+    return predicted, Status.worst(statuses)
 
 
-def _most_probable(machine: Machine, X: Matrix) -> Array:
-    assert machine.classes is not None
-    return machine.classes[machine.predict_proba(X).argmax(axis=1)]
-
-
-def _report(machine: Machine, X: Matrix, y: Array) -> Iterator[str]:
-    p, classes = machine.parameters, machine.classes
-    codes = np.zeros(len(y), int) if classes is None else class_codes(y, classes)
-    factors = np.ones(1) if classes is None else np.array([_factor(label, p) for label in classes])
-    sizes = np.bincount(codes[codes >= 0])  # a class of weight 0 is not in the machine
-    pairs = [[0]] if classes is None else np.column_stack(voting.pairs(len(classes))).tolist()
-    for number, (pair, rho) in enumerate(zip(pairs, writing.rhos(machine), strict=True)):
+def _report(machine: Machine, examples: Examples, X: Matrix) -> Iterator[str]:
+    p, classes, costs = machine.parameters, machine.classes, examples.costs(machine.parameters)
+    for number, (part, rho) in enumerate(zip(divide(examples, p), writing.rhos(machine), strict=True)):
         own, coefficients = machine.function(number)
         alphas, objective = np.abs(coefficients), -machine.objectives[number]
-        mean = alphas.sum() / sizes[pair].sum()
+        mean = alphas.sum() / len(part.rows)
         # A nu machine's alphas sum to nu times the rows times their bound.
         C = p.C if p.nu is None or p.machine == "regression" else mean / p.nu
         yield from ("*", f"optimization finished, #iter = {machine.iterations[number]}")
-        if p.nu is None and np.ptp(factors[pair]) == 0:
-            yield f"nu = {mean / (C * factors[pair[0]]):f}"
+        if p.nu is None and np.ptp(costs[part.rows]) == 0:
+            yield f"nu = {mean / (C * costs[part.rows[0]]):f}"
         elif p.nu and classes is not None:
             objective *= C**2
             yield f"C = {C:f}"
         elif p.nu and p.machine == "regression":  # the tube that leaves the share nu of the rows outside
-            yield f"epsilon = {np.quantile(abs(y - machine.predict(X)), 1 - p.nu, method='averaged_inverted_cdf'):f}"
-        bounded = np.count_nonzero(alphas >= AT_BOUND * C * factors[codes[machine.support[own]]])
+            errors = abs(examples.y - machine.predict(X))
+            yield f"epsilon = {np.quantile(errors, 1 - p.nu, method='averaged_inverted_cdf'):f}"
+        bounded = np.count_nonzero(alphas >= AT_BOUND * C * costs[machine.support[own]])
         yield from (f"obj = {objective:f}, rho = {rho:f}", f"nSV = {len(own)}, nBSV = {bounded}")
     if classes is not None:
         yield f"Total nSV = {len(machine.support)}"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-from rhulsv.console.terminal import printable
+from rhulsv.console.terminal import printable, write
 from rhulsv.errors import InputError
 
 WIDTH = 79
@@ -86,7 +86,7 @@ class Prompts:
         self.output = output
 
     def say(self, *lines: str) -> None:
-        print(*map(printable, lines), sep="\n", file=self.output, flush=True)
+        write(lines, self.output)
 
     def choose(self, menu: Menu) -> int:
         self.say("", *menu.heading(), "", *map(menu.line, range(1, len(menu.items) + 1)), "", menu.line(0), "")
