@@ -1,14 +1,13 @@
 """Reading data files for a program. What a file leaves open is asked at a terminal, and is an error elsewhere."""
 
 import sys
-import textwrap
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from rhulsv.console.menus.prompts import WIDTH, Item, Menu, at_terminal, prompts_on
+from rhulsv.console.menus.prompts import Item, Menu, at_terminal, prompts_on
 from rhulsv.console.options import READING_FLAGS, yes_or_no
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import Dataset, count_of
@@ -57,6 +56,12 @@ def read_like(path: str, options: Namespace, layout: Layout, parameters: Paramet
     return settled(lambda how, p: read(path, like=layout, parameters=p, **how), options, parameters)
 
 
+def read_test(options: Namespace, layout: Layout, parameters: Parameters) -> Dataset | None:
+    """None if no test set was given, or it has no rows."""
+    test = read_like(options.test, options, layout, parameters) if options.test else None
+    return test if test is not None and test.X.shape[0] else None
+
+
 def chunks_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Iterator[Dataset]:
     """`read_like`, a piece at a time."""
 
@@ -71,7 +76,11 @@ def what_was_read(data: Dataset) -> list[str]:
     """The opening lines of a report."""
     sizes = f"{count_of(data.X.shape[0], 'row')}, {count_of(data.X.shape[1], 'attribute')}"
     label = f", labels in {_label_column(data.layout)}" if data.layout.label_name and data.y is not None else ""
-    return [f"Read {data.path}: {sizes}{label}.", *(f"  {note}" for note in data.notes)]
+    return reading_lines(data.path, sizes + label, data.notes)
+
+
+def reading_lines(path: str, contents: str, notes: Iterable[str]) -> list[str]:
+    return [f"Read {path}: {contents}.", *(f"  {note}" for note in notes)]
 
 
 def _label_column(layout: Layout) -> str:
@@ -98,9 +107,11 @@ def settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace
 
 def _ask(doubt: Ambiguous) -> str:
     if not doubt.candidates or not at_terminal(sys.stderr):
+        if doubt.key == "machine":  # which has no flag of its own
+            doubt.message += f" For example, add --set machine={doubt.candidates[-1]}."
         raise doubt
     prompts = prompts_on(sys.stderr)
-    prompts.say(*textwrap.wrap(str(doubt), WIDTH, break_long_words=False, break_on_hyphens=False))
+    prompts.say(str(doubt))
     items = [Item(f"column {name}" if doubt.key == "label" else name, name=name) for name in doubt.candidates]
     try:
         number = prompts.choose(Menu(f"Which {doubt.key}?", items, leaving="Stop."))

@@ -12,18 +12,18 @@ from rhulsv import __version__
 from rhulsv.console.terminal import BAD_INPUT, DONE, INTERRUPTED, note
 from rhulsv.errors import InputError
 
-# A program is a module of this package with `main(arguments: list[str]) -> int`. It is imported only when it runs.
+# A program is a module of `programs` with `main(arguments: list[str]) -> int`. It is imported only when it runs.
 PROGRAMS = {
-    "sv": ("sv", "train a machine, test it and save it"),
-    "loadsv": ("loadsv", "predict with a saved machine, or describe it"),
-    "paragen": ("paragen", "write or edit a parameter file with menus"),
-    "cv": ("cv", "cross-validate one setting"),
-    "tune": ("tune", "search a grid of settings and write the best parameter file"),
-    "convert": ("convert", "convert data files, and machines to and from LIBSVM models"),
-    "svm-train": ("libsvm.svm_train", "train with LIBSVM's flags, and write its model"),
-    "svm-predict": ("libsvm.svm_predict", "predict with LIBSVM's flags and model"),
-    "svm-scale": ("libsvm.svm_scale", "scale with LIBSVM's flags and range files"),
-    "evidence": ("evidence", "tune by Bayesian evidence, and rank the attributes"),
+    "sv": "train a machine, test it and save it",
+    "loadsv": "predict with a saved machine, or describe it",
+    "paragen": "write or edit a parameter file with menus",
+    "cv": "cross-validate one setting",
+    "tune": "search a grid of settings and write the best parameter file",
+    "convert": "convert data files, and machines to and from LIBSVM models",
+    "svm-train": "train with LIBSVM's flags, and write its model",
+    "svm-predict": "predict with LIBSVM's flags and model",
+    "svm-scale": "scale with LIBSVM's flags and range files",
+    "evidence": "tune by Bayesian evidence, and rank the attributes",
 }
 OWN_COMMANDS = ("rhulsv", "sv", "loadsv", "paragen")
 OBJECTS_BETWEEN_COLLECTIONS = 500_000  # more than loading numba makes, none of which is garbage
@@ -37,7 +37,7 @@ def run(arguments: list[str]) -> int:
     prefix = name if name in OWN_COMMANDS else f"rhulsv {name}"
     try:
         if name in PROGRAMS:
-            status = import_module(f"rhulsv.console.{PROGRAMS[name][0]}").main(arguments[1:])
+            status = import_module(f"rhulsv.console.programs.{name.replace('-', '_')}").main(arguments[1:])
         else:
             status = _without_program(arguments)
         sys.stdout.flush()  # so that a full disk is reported here, and not by the interpreter as it exits
@@ -75,7 +75,7 @@ def _without_program(arguments: list[str]) -> int:
 
 
 def _overview() -> str:
-    programs = "".join(f"  {name:<13}{summary}\n" for name, (_, summary) in PROGRAMS.items())
+    programs = "".join(f"  {name:<13}{summary}\n" for name, summary in PROGRAMS.items())
     return (
         "usage: rhulsv PROGRAM [ARGUMENTS]\n\n"
         "Support vector machines: two-class and multi-class classification, regression\nand novelty detection.\n\n"

@@ -77,3 +77,9 @@ def test_bad_requests_are_refused(rhulsv, blobs, command, message):
     blobs()
     outcome = rhulsv(command)
     assert outcome.status == 2 and message in outcome.err and not Path("best.par").exists()
+
+
+def test_tune_names_its_axes_and_the_settings_that_no_point_heeds(rhulsv, blobs):
+    blobs()
+    notes = rhulsv("tune train.dat --grid kernel=linear,poly --set degree=2 --set epsilon=1", FIXED).err
+    assert "kernel = grid" in notes and "epsilon is set, but" in notes and "degree is set, but" not in notes

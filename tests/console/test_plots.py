@@ -13,7 +13,7 @@ from rhulsv.console.plots.figures import saved_figure
 from rhulsv.console.plots.machine import MachinePlot
 from rhulsv.console.plots.search import plot_search
 from rhulsv.console.plots.space import Boundary
-from rhulsv.console.scoring import predict
+from rhulsv.console.predicting import predict
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.layout import Column, Layout
 from rhulsv.errors import InputError

@@ -215,7 +215,23 @@ def test_lists_are_cut_only_at_a_terminal(rhulsv, blobs, monkeypatch):
     whole = rhulsv("sv train.dat test.dat", FIXED).out
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     assert f"... and {len(table(whole)) - 20} more" in rhulsv("sv train.dat test.dat", FIXED).out
-    assert rhulsv("sv train.dat test.dat --full", FIXED).out == whole
+    assert rhulsv("sv train.dat test.dat --full", FIXED).out.split() == whole.split()
+
+
+def test_sentences_break_between_words_only_at_a_terminal(rhulsv, blobs, monkeypatch):
+    blobs(3)
+    monkeypatch.setenv("COLUMNS", "50")
+    command = f"sv train.dat test.dat --full {FIXED}"
+    piped = rhulsv(command)
+    for stream in ("stdout", "stderr"):
+        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
+    monkeypatch.setattr("rhulsv.console.progress.PATIENCE_SECONDS", 60)
+    shown = rhulsv(command)
+    assert max(map(len, piped.err.splitlines())) > 50 > max(map(len, shown.err.splitlines()))
+    assert shown.out.split() == piped.out.split() and "SVs of class 1" in shown.out
+    too_long = [line for line in shown.out.splitlines() if len(line) >= 50]
+    assert too_long == [line for line in piped.out.splitlines() if len(line) >= 50 and "  " in line.strip()] != []
+    assert rhulsv(command, "--json").out.count("\n") == 1
 
 
 def test_the_positive_samples_are_named_and_have_their_precision_and_recall(rhulsv, blobs):

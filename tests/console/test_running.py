@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,7 @@ WHOLE_NUMBERS = "kind,size,rings\n" + "".join(f"{'ab'[row % 2]},{row / 9:.2f},{r
 @pytest.fixture
 def untrained(blobs, monkeypatch):
     blobs()
-    monkeypatch.setattr("rhulsv.console.training_run.train_and_report", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr("rhulsv.console.programs.sv_run.train_and_report", lambda *_: pytest.fail("training began"))
 
 
 def contents():
@@ -54,8 +55,28 @@ def test_a_bad_command_is_refused_before_training(rhulsv, untrained, flags, caus
     assert contents() == before
 
 
-def test_parameters_in_the_place_of_the_test_set_are_recognised(rhulsv, untrained, paramfiles):
-    assert "give /dev/null before" in rhulsv("sv train.dat", paramfiles / "posh.par").err
+def test_parameters_in_the_place_of_the_test_set_are_recognised(rhulsv, blobs):
+    blobs()
+    Path("my.par").write_text("C = 7\ngamma = 1")
+    result = rhulsv("sv train.dat my.par --json").json
+    assert result["parameters"]["C"] == 7 and result["cv"]["score"] > 0.8
+    assert "give /dev/null before" in rhulsv("sv train.dat my.par test.dat").err
+
+
+@pytest.mark.parametrize(
+    ("command", "remedy"),
+    [
+        ("sv train.dat test.dat m.sv", "--save m.sv"),
+        ("loadsv test.dat m.sv", "Give m.sv first"),
+        ("sv train.dat -c 10", "Did you mean --set C=VALUE?"),
+        ("cv train.dat --class-weight=balanced", "Did you mean --set class_weight=VALUE?"),
+        ("tune train.dat --lable 1", "Did you mean --label?"),
+        ("loadsv m.sv --gamma 1", "--gamma 1. See `loadsv --help`."),
+    ],
+)
+def test_a_slip_on_the_command_line_gets_its_remedy(rhulsv, untrained, command, remedy):
+    outcome = rhulsv(command)
+    assert outcome.status == 2 and remedy in outcome.err
 
 
 def test_regression_on_a_column_of_text_is_refused_by_name(rhulsv):
@@ -121,6 +142,7 @@ def test_an_open_choice_stops_a_script_and_is_asked_at_a_terminal(rhulsv, termin
     Path("rings.csv").write_text(WHOLE_NUMBERS)
     outcome = rhulsv("sv rings.csv /dev/null", FIXED)
     assert outcome.status == 2 and "kind" in outcome.err and "rings" in outcome.err
+    assert "--set machine=regression" in rhulsv("sv rings.csv /dev/null --label rings", FIXED).err
     child = terminal("sv", "rings.csv", "/dev/null", *FIXED.split())
     for question, answer in [("Which label?", "rings"), ("Which machine?", "regression")]:
         child.expect_exact(question)
@@ -198,6 +220,25 @@ def test_a_read_only_installation_works_and_says_that_it_compiles(rhulsv, blobs,
     command = [sys.executable, "-m", "rhulsv", *f"sv train.dat test.dat {FIXED}".split()]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0 and "Compiling" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("program", ["", *PROGRAMS])
+def test_help_fits_a_terminal(rhulsv, monkeypatch, program):
+    monkeypatch.setenv("COLUMNS", "80")
+    text = rhulsv(program, "--help").out
+    assert max(map(len, text.splitlines())) <= 80
+    if program not in ("convert", "svm-predict", "svm-scale"):
+        assert "multi-class" in text and "regression" in text
+
+
+def test_every_file_that_is_written_is_named(rhulsv, blobs):
+    write_rows("new.txt", blobs()[2])
+    for command, files in [
+        (f"sv train.dat test.dat {FIXED} --save m.sv --predictions a.csv", ["m.sv", "a.csv"]),
+        ("loadsv m.sv new.txt --predictions b.csv --plot b.svg", ["b.csv", "b.svg"]),
+        (f"tune train.dat --auto --grid C=1,2 {FIXED}", ["best.par"]),
+    ]:
+        assert sorted(re.findall(r"^Saved the \w+ as (.*)\.$", rhulsv(command).err, re.MULTILINE)) == sorted(files)
 
 
 def test_help_version_and_a_mistyped_program(rhulsv):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.svm import SVC
 
 from tests.libsvm.conftest import needs_tools, tool, write_rows, write_task
 from tests.reference import documents, waves
@@ -129,3 +131,20 @@ def test_a_class_of_weight_zero_is_left_out(rhulsv):
     write_task(0)
     assert rhulsv("svm-train -w-2 0 train model").out.count("obj =") == 3
     assert "\nlabel 7 30 1\n" in Path("model").read_text()
+
+
+def test_cross_validation_gives_a_tie_to_the_first_class(rhulsv):
+    X, y = np.random.default_rng(1).normal(size=(60, 2)).round(4), np.arange(60) % 5
+    write_rows("train", X, y)
+    first, by_margin = (
+        cross_val_score(SVC(C=10, gamma=2, tol=1e-7, break_ties=rule), X, y, cv=LeaveOneOut()).mean()
+        for rule in (False, True)
+    )
+    assert first != by_margin
+    assert report(rhulsv("svm-train -c 10 -g 2 -e 1e-7 -v 60 train").out)[1] == pytest.approx([100 * first], rel=1e-5)
+
+
+def test_cross_validation_with_probabilities_scores_the_most_probable_class(rhulsv):
+    write_rows("train", np.random.default_rng(0).normal(size=(100, 1)), np.repeat([1, 2], [10, 90]))
+    by_votes, most_probable = (report(rhulsv(f"svm-train -w1 30 -v 5 -b {b} train").out)[1][0] for b in (0, 1))
+    assert by_votes < 50 and most_probable == pytest.approx(90, abs=2)

@@ -8,7 +8,7 @@ from functools import partial
 from rhulsv.console.menus import questions
 from rhulsv.console.menus.prompts import Item, Menu, Prompts
 from rhulsv.console.outputs import is_parameter_file
-from rhulsv.console.wording import parameter_block, title_of, value_of
+from rhulsv.console.reports.parameters import parameter_block, title_of, value_of
 from rhulsv.errors import InputError
 from rhulsv.parameters import files, rules
 from rhulsv.parameters.schema import OPTIMIZERS, SETTINGS, Parameters

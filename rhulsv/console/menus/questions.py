@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rhulsv.console.menus.prompts import Item, Menu, Prompts, Question
-from rhulsv.console.wording import is_scale_factor, reciprocal, title_of, value_of
+from rhulsv.console.reports.parameters import is_scale_factor, reciprocal, title_of, value_of
 from rhulsv.errors import InputError
 from rhulsv.parameters import files, rules
 from rhulsv.parameters.kinds import Choice, Flag, Number

@@ -2,9 +2,14 @@
 
 import mmap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rhulsv.console.outputs import Output
 from rhulsv.errors import InputError
+
+if TYPE_CHECKING:
+    from rhulsv.console.plots.machine import MachinePlot
+    from rhulsv.machines.machine import Machine
 
 ENDINGS = ("png", "svg", "pdf", "jpg", "jpeg")
 SIGNATURE = "rhulsv --plot"
@@ -15,6 +20,15 @@ def plot_output(path: str | None) -> Output:
     if path is not None:
         picture_format(path)
     return Output(path, "a plot by rhulsv", _is_signed)
+
+
+def new_plot(path: str | None, machine: "Machine") -> "MachinePlot | None":
+    """Matplotlib is imported only if there is something to draw."""
+    if path is None:
+        return None
+    from rhulsv.console.plots.machine import MachinePlot
+
+    return MachinePlot(machine)
 
 
 def picture_format(path: str) -> str:

@@ -10,8 +10,8 @@ from rhulsv.console.plots import results
 from rhulsv.console.plots.figures import caption, class_key, saved_figure
 from rhulsv.console.plots.rows import Rows
 from rhulsv.console.plots.space import Boundary, Curve
-from rhulsv.console.scoring import Predicted, classes_of
-from rhulsv.console.tables import percent
+from rhulsv.console.predicting import Predicted, classes_of
+from rhulsv.console.reports.tables import percent
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.errors import InputError
 from rhulsv.machines.machine import Machine

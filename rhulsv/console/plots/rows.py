@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import Array, dense
-from rhulsv.console.scoring import Predicted, classes_of
+from rhulsv.console.predicting import Predicted, classes_of
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_targets, class_codes
 from rhulsv.machines.machine import Machine

@@ -12,6 +12,7 @@ from matplotlib.tri import Triangulation
 
 from rhulsv.arrays import Array
 from rhulsv.console.plots.figures import GREY, INK, PALETTE, caption, dots, saved_figure
+from rhulsv.console.reports.parameters import as_powers_of_two
 from rhulsv.parameters.schema import METRICS
 from rhulsv.tuning.metrics import LOWER_IS_BETTER
 
@@ -70,10 +71,11 @@ def _scale(axis: Axis, name: str, values: list[Any]) -> Array:
     else:
         order = list(dict.fromkeys(map(str, values)))
         places = np.array([order.index(str(value)) for value in values], float)
+    texts = as_powers_of_two(values) or list(map(_text, values))
     ticks: dict[float, str] = {}
     for place, first in zip(*np.unique(places, return_index=True), strict=True):
         if place - max(ticks, default=-np.inf) >= np.ptp(places) / MOST_TICKS:
-            ticks[place] = _text(values[first])
+            ticks[place] = texts[first]
     axis.set_ticks(list(ticks), list(ticks.values()))
     axis.set_label_text(name)
     return places

@@ -9,10 +9,9 @@ from matplotlib.colors import to_rgba_array
 from rhulsv.arrays import Array, dense
 from rhulsv.console.plots.figures import GREY, INK, PALETTE, caption, class_key, dots
 from rhulsv.console.plots.rows import MOST_POINTS, Rows, dot_size
-from rhulsv.console.scoring import classes_of
+from rhulsv.console.predicting import classes_of, least_pairwise
 from rhulsv.data.domain import outside_domain
 from rhulsv.data.labels import class_codes
-from rhulsv.machines import voting
 from rhulsv.machines.machine import Machine
 
 STEPS = 500  # along each attribute
@@ -75,9 +74,7 @@ class Boundary(Space):
         if not machine.by_pairs:
             runner_up, best = np.sort(scores, axis=1)[:, -2:].T
             return winners, (best - runner_up) / 2
-        first, second = voting.pairs(len(classes))
-        own = np.where(winners[:, None] == second, scores, np.where(winners[:, None] == first, -scores, np.inf))
-        return winners, own.min(axis=1)
+        return winners, least_pairwise(scores, winners, len(classes))
 
     def draw(self, axes: Axes, rows: Rows | None, with_support: bool) -> None:
         self._regions(axes)

@@ -1,0 +1,35 @@
+"""convert: data between formats, and machines to and from LIBSVM models."""
+
+from rhulsv.console.options import READING_FLAGS, Parser
+from rhulsv.console.outputs import check_inputs
+from rhulsv.data.formats import ENDINGS, WRITTEN_FORMATS
+
+DESCRIPTION = f"""Write IN in another form. What IN holds decides which.
+
+  data            the format that OUT's ending names:
+                  {" ".join(ENDINGS)}
+  a machine       a LIBSVM model, with a range file if the machine scales
+  a LIBSVM model  a machine, which takes in the scaling of a range file"""
+EXAMPLES = """\
+  rhulsv convert table.xlsx table.libsvm --label species
+  rhulsv convert model.sv my.model
+  rhulsv convert new.csv new.libsvm --like model.sv
+  rhulsv convert my.model model.sv --range my.range"""
+
+
+def main(arguments: list[str]) -> int:
+    flags = "--set", "--label", *READING_FLAGS, "--force", "--quiet"
+    parser = Parser("rhulsv convert", DESCRIPTION, *flags, usage="IN OUT", examples=EXAMPLES)
+    add = parser.add_argument
+    add("source", metavar="IN", help="a data file, a machine file or a LIBSVM model")
+    add("target", metavar="OUT", help="the file to write")
+    add("--to", choices=WRITTEN_FORMATS, help="the format of the data to write, whatever OUT's ending")
+    add("--like", metavar="MACHINE", help="encode columns and classes as this machine does")
+    add("--range", metavar="FILE", help="the LIBSVM model's range file; by default its name with .range added")
+    parser.set_defaults(metric=None)
+    options = parser.parse(arguments)
+    check_inputs(options.source, options.like)
+
+    from rhulsv.console.programs.convert_run import convert
+
+    return convert(options)

@@ -1,0 +1,124 @@
+"""What loadsv does once its command line is understood. The data pass through in pieces, so any size fits."""
+
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.console.inputs import chunks_like, reading_lines
+from rhulsv.console.outputs import saved
+from rhulsv.console.plots import new_plot
+from rhulsv.console.predicting import predict
+from rhulsv.console.predictions_file import predictions_file, texts
+from rhulsv.console.progress import progress_bar
+from rhulsv.console.reports import description
+from rhulsv.console.reports.scores import headlines, performance, remarks
+from rhulsv.console.reports.tables import RULE, Lists
+from rhulsv.console.tally import Tally
+from rhulsv.console.terminal import DONE, note, printable, show, show_json
+from rhulsv.data.dataset import count_of
+from rhulsv.machines.machine import Machine, load
+from rhulsv.tuning.metrics import choose_metric
+
+SPOOLED_IN_MEMORY = 2**22  # bytes
+
+
+def load_and_report(options: Namespace) -> int:
+    machine, lists = load(options.machine), Lists.for_output(options.full)
+    if options.metric:
+        machine = replace(machine, parameters=machine.parameters.changed(metric=options.metric))
+        choose_metric(machine.parameters, None if machine.parameters.machine == "regression" else machine.counts)
+    if options.data is None:
+        _describe(machine, options, lists)
+    else:
+        _predict_and_report(machine, options, lists)
+    if not options.quiet:
+        note(*saved(options))
+    return DONE
+
+
+def _predict_and_report(machine: Machine, options: Namespace, lists: Lists) -> None:
+    if not options.quiet:
+        note(*machine.notes)
+    # Whether any row has a label is known only at the end, so until one does the predictions are kept aside.
+    with tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
+        tally, notes = _pass_through(machine, options, spool)
+        prints_predictions = tally.labelled == 0 and options.predictions is None
+        if options.json:
+            result = description.to_json(machine) | {"test": tally.to_json(), "notes": [*notes, *machine.notes]}
+            if prints_predictions:
+                result["predictions"] = [each for piece in _replayed(spool) for each in piece.tolist()]
+            show_json(result)
+        elif prints_predictions:
+            if not options.quiet:
+                note(*notes, *remarks(tally))
+            _print_predictions(spool, tally.rows, lists)
+        else:
+            show(reading_lines(options.data, count_of(tally.rows, "row"), notes) + _report(tally, lists))
+
+
+def _report(tally: Tally, lists: Lists) -> list[str]:
+    if not tally.labelled:
+        return [*headlines(None, tally), *remarks(tally)]
+    lines = ["", *description.parameter_lines(tally.machine), RULE, *description.certificate(tally.machine), RULE]
+    return [*lines, *performance("Test set", tally, lists), *headlines(None, tally)]
+
+
+def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tuple[Tally, list[str]]:
+    tally, notes, plot = Tally(machine), [], new_plot(options.plot, machine)
+    layout = machine.reading_layout
+    with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
+        for piece in chunks_like(options.data, options, layout, machine.parameters):
+            notes = list(piece.notes)
+            if not piece.X.shape[0]:
+                continue
+            predicted = predict(machine, piece, with_scores=file is not None)
+            tally.add(piece, predicted)
+            if plot:
+                plot.add(piece, predicted)
+            if progress:
+                progress(f"Predicted {tally.rows:,} rows", None)
+            if file:
+                file.add(piece, predicted)
+            elif not tally.labelled:
+                np.save(spool, predicted.values)
+    if plot:
+        plot.save(options.plot)
+    return tally, notes
+
+
+def _replayed(spool: IO[bytes]) -> Iterator[Array]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield np.load(spool)
+
+
+def _print_predictions(spool: IO[bytes], rows: int, lists: Lists) -> None:
+    left = lists.limit or rows
+    for piece in _replayed(spool):
+        if left > 0:
+            sys.stdout.write("\n".join(texts(piece[:left], printable)) + "\n")
+        left -= len(piece)
+    for line in lists.remainder(rows):
+        print(line)
+
+
+def _describe(machine: Machine, options: Namespace, lists: Lists) -> None:
+    if plot := new_plot(options.plot, machine):
+        plot.save(options.plot)
+    if options.json:
+        show_json(description.to_json(machine) | {"notes": machine.notes})
+        return
+    layout = machine.layout
+    label = f" and predicts {layout.label_name}" if layout and layout.label_name else ""
+    lines = [f"{options.machine} takes {count_of(machine.attributes, 'attribute')}{label}."]
+    if layout and layout.columns:
+        lines.append(f"Attributes: {lists.in_line(layout.attribute_names, ', ')}")
+    lines += ["", *description.overview(machine, lists), *description.weights(machine, lists)]
+    show([*lines, RULE, *description.certificate(machine), *machine.notes])

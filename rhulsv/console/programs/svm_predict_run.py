@@ -1,0 +1,77 @@
+"""What svm-predict does once its command line is understood."""
+
+import os
+from argparse import Namespace
+from typing import IO
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix
+from rhulsv.console.programs.libsvm_results import accuracy, labels_of, laplace_lines, regression_scores
+from rhulsv.console.terminal import DONE, show
+from rhulsv.data.labels import label_text
+from rhulsv.data.reading import read_chunks
+from rhulsv.errors import InputError
+from rhulsv.machines.libsvm import AS_WRITTEN, is_model_file, reading
+from rhulsv.machines.machine import Machine
+from rhulsv.machines.probabilities import LEAST_PAIRWISE
+from rhulsv.saving import replacing
+
+
+def predict_and_report(options: Namespace) -> int:
+    machine = _model(options.model, options.probability)
+    assert machine.layout
+    regression = machine.parameters.machine == "regression"
+    with_chances, truths, predictions = options.probability and not regression, [], [np.zeros(0)]
+    with replacing(options.output, "w") as file:
+        if with_chances:
+            file.write(_heading(machine))
+        for piece in read_chunks(options.test, format="libsvm", like=machine.layout):
+            truths.append(labels_of(piece))
+            if len(truths[-1]):
+                predictions.append((_write_chances if with_chances else _write_plain)(file, machine, piece.X))
+    y, predicted, lines = np.concatenate(truths), np.concatenate(predictions), []
+    if machine.calibration is not None and not options.probability:
+        lines.append("Model supports probability estimates, but disabled in prediction.")
+    if regression:
+        lines += laplace_lines(f"{machine.laplace_scale:g}") if options.probability else []
+        lines += [f"{score} (regression)" for score in regression_scores(y, predicted)]
+    else:
+        lines.append(f"{accuracy(y, predicted)} ({np.count_nonzero(y == predicted)}/{len(y)}) (classification)")
+    if not options.quiet:
+        show(lines)
+    return DONE
+
+
+def _model(path: str, probability: bool) -> Machine:
+    if os.path.isfile(path) and os.access(path, os.R_OK) and not is_model_file(path):
+        remedy = "The order is TEST MODEL OUTPUT. For a machine that sv saved, use loadsv or `rhulsv convert`."
+        raise InputError(f"This is not a LIBSVM model. {remedy}", path)
+    machine = reading.read(path, AS_WRITTEN)
+    if probability and machine.calibration is None:
+        raise InputError("This model has no probabilities. Train it with -b 1, or predict without.", path)
+    return machine
+
+
+def _heading(machine: Machine) -> str:
+    if machine.classes is None:
+        return "label normal outlier\n"
+    return f"labels {' '.join(map(label_text, machine.classes))}\n"
+
+
+def _write_plain(file: IO[str], machine: Machine, X: Matrix) -> Array:
+    predicted = machine.predict(X)
+    file.write("%.17g\n" * len(predicted) % tuple(predicted.tolist()))
+    return predicted
+
+
+def _write_chances(file: IO[str], machine: Machine, X: Matrix) -> Array:
+    """Here alone, as in LIBSVM, the most probable class is the prediction."""
+    chances = machine.predict_proba(X)
+    if machine.classes is None:
+        predicted, chances = machine.predict(X), chances[:, ::-1]
+    else:
+        predicted = machine.classes[chances.argmax(axis=1)]
+        chances = chances.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE) if len(machine.classes) == 2 else chances
+    np.savetxt(file, np.column_stack([predicted, chances]), "%d" + " %g" * chances.shape[1])
+    return predicted

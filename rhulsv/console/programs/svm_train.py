@@ -1,0 +1,62 @@
+"""svm-train's command line."""
+
+import os
+from typing import Any
+
+from rhulsv.console.options import Parser, argument_type
+from rhulsv.console.outputs import Output, check_inputs, check_outputs
+from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers
+from rhulsv.parameters.kinds import Number
+
+DESCRIPTION = """Train as LIBSVM's svm-train does, with its flags, defaults and model file.
+
+It does two-class and multi-class classification, regression and novelty
+detection. Nothing is scaled or tuned; `sv` does both."""
+EXAMPLES = """\
+  rhulsv svm-train -c 8 -g 0.5 train.scaled my.model
+  rhulsv svm-train -w1 10 -v 5 train.scaled"""
+
+POSITIVE = argument_type(Number(above=0, infinite=True))
+NOT_NEGATIVE = argument_type(Number(least=0))
+FOLDS = argument_type(Number(least=2, whole=True), "a whole number from 2")
+SWITCH: dict[str, Any] = {"type": int, "choices": (0, 1)}
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(_parser(), arguments, switches="q")
+    options.model = options.model or os.path.basename(options.train) + ".model"
+    check_inputs(options.train)
+
+    from rhulsv.console.programs.svm_train_run import train_and_report
+    from rhulsv.machines.libsvm import is_model_file
+
+    if not options.folds:
+        check_outputs([Output(options.model, "a LIBSVM model", is_model_file)], [options.train], options.force)
+    return train_and_report(options)
+
+
+def _parser() -> Parser:
+    parser = Parser("rhulsv svm-train", DESCRIPTION, "--force", usage="TRAIN [MODEL]", examples=EXAMPLES)
+    add = parser.add_argument
+    add("train", metavar="TRAIN", help="a data file in LIBSVM's format")
+    add("model", metavar="MODEL", nargs="?", help="by default, TRAIN's name with .model added, in this folder")
+    add = parser.add_argument_group("LIBSVM's flags", conflict_handler="resolve").add_argument  # -h is not help here
+    machines = "0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR"
+    add("-s", dest="svm_type", type=int, choices=range(5), default=0, help=machines)
+    kernels = "0 linear, 1 polynomial, 2 radial basis function (default), 3 sigmoid, 4 precomputed"
+    add("-t", dest="kernel_type", type=int, choices=range(5), default=2, help=kernels)
+    add("-d", dest="degree", type=int, default=3, help="of the polynomial (3)")
+    add("-g", dest="gamma", type=NOT_NEGATIVE, default=0, help="in kernels 1 to 3 (1 / the largest index in TRAIN)")
+    add("-r", dest="coef0", type=NUMBER, default=0.0, help="the constant in kernels 1 and 3 (0)")
+    add("-c", dest="C", type=NUMBER, default=1.0, help="the bound on the alphas of machines 0, 3 and 4 (1)")
+    add("-n", dest="nu", type=NUMBER, default=0.5, help="for machines 1, 2 and 4 (0.5)")
+    add("-p", dest="epsilon", type=NUMBER, default=0.1, help="errors up to this cost machine 3 nothing (0.1)")
+    add("-m", dest="megabytes", type=POSITIVE, help="the most memory for kernel values (a part of what is free)")
+    add("-e", dest="tolerance", type=POSITIVE, default=0.001, help="the KKT violation at which to stop (0.001)")
+    add("-h", dest="shrinking", **SWITCH, help="shrinking: accepted, but this solver has no use for it")
+    add("-b", dest="probability", **SWITCH, default=0, help="1 also fits probabilities")
+    weights: dict[str, Any] = {"action": "append", "default": [], "type": two_numbers("-w1 10")}
+    add("-w", dest="weights", **weights, metavar="LABEL FACTOR", help="as in -w1 10: multiplies C for a class")
+    add("-v", dest="folds", type=FOLDS, help="cross-validate with so many folds, and write no model")
+    add("-q", dest="quiet", action="store_true", help="no report of the training")
+    return parser

@@ -1,0 +1,1 @@
+"""What the programs say, as lines of text."""

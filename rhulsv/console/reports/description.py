@@ -1,0 +1,195 @@
+"""The parts of a report that describe a machine: its support vectors, its weights, and how training ended."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array
+from rhulsv.console.predicting import least_pairwise, rows_at_once
+from rhulsv.console.reports.parameters import parameter_block
+from rhulsv.console.reports.tables import RULE, SIGNS, Lists, field
+from rhulsv.data.dataset import Dataset
+from rhulsv.data.labels import as_targets, label_text
+from rhulsv.machines import voting
+from rhulsv.machines.machine import IMPORTED, Machine
+from rhulsv.parameters.schema import Parameters
+
+MOST_WEIGHTS = 10**6
+DEVIATIONS = {
+    "regression": "alpha(0) is for a target above f(x), alpha(1) for one below. Deviation is f(x) minus the target.",
+    "novelty": "Deviation is f(x), which is negative for a novelty.",
+    "pairs": "Each alpha is for the machine against one of the other classes, in order. Deviation is the least in any.",
+    "rest": "Each alpha is for the machine of one class, in order. Deviation is the least in any.",
+}
+
+
+def resolved(machine: Machine) -> Parameters:
+    """The machine's parameters, with what `auto` scaling came to and the label column."""
+    p, scaling = machine.parameters, machine.scaling
+    if p.scaling == "auto":
+        p = replace(p, scaling=scaling.method, scale_lower=scaling.lower, scale_upper=scaling.upper)
+    return replace(p, label=machine.layout.label_name) if p.label is None and machine.layout else p
+
+
+def to_json(machine: Machine) -> dict[str, Any]:
+    result = {
+        "status": machine.status,
+        "violation": machine.violation,
+        "objective": machine.objective,
+        "primal_objective": machine.primal_objective,
+        "gap": machine.gap,
+        "support_vectors": len(machine.support),
+        "attributes": machine.attributes,
+        "classes": machine.classes,
+        "biases": machine.biases,
+        "parameters": vars(resolved(machine)),
+    }
+    if machine.laplace_scale is not None:
+        result["laplace_scale"] = machine.laplace_scale
+    if machine.parameters.kernel == "linear" and len(machine.biases) == 1:
+        result["weights"], result["intercept"] = (each[0] for each in machine.hyperplanes())
+    return result
+
+
+def parameter_lines(machine: Machine) -> list[str]:
+    """Without the label, the metric and the positive class, which the report names where they matter."""
+    shown = replace(resolved(machine), label=None, metric="auto", positive=None)
+    return parameter_block(shown, len(machine.biases), knows_training=machine.status != IMPORTED)
+
+
+def overview(machine: Machine, lists: Lists) -> list[str]:
+    """The manual's report, down to the objective."""
+    lines = [*parameter_lines(machine), RULE]
+    only_weights = machine.weights is not None and not len(machine.support)
+    if machine.status == IMPORTED:
+        lines.append(f"There are {len(machine.support)} SVs.")
+    elif only_weights:
+        lines.append("The machine keeps its weights, and no support vectors.")
+    elif len(machine.biases) > 1:
+        lines += _by_class(machine, lists)
+    elif machine.parameters.machine == "novelty":
+        lines += [f"SVs: {_numbers(machine.support, lists)}", f"There are {len(machine.support)} SVs."]
+    else:
+        lines += _by_sign(machine, lists)
+    if not only_weights:
+        lines.append(f"Max alpha size: {np.abs(machine.coefficients).max(initial=0):g}")
+    lines += _functions(machine, lists) if len(machine.biases) > 1 else [f"B0 is {machine.biases[0] + 0:g}"]
+    if machine.laplace_scale is not None:
+        lines.append(f"Errors on new rows follow a Laplace distribution of scale {machine.laplace_scale:g}.")
+    return lines + ([] if machine.status == IMPORTED else [f"Objective = {machine.objective:g}"])
+
+
+def file_positions(data: Dataset, rows: Array) -> Array:
+    """Counting the file's rows that were left out for lack of a label."""
+    return rows if data.numbers is None else data.numbers[rows]
+
+
+def _numbers(rows: Array, lists: Lists) -> str:
+    return lists.in_line((np.sort(rows) + 1).tolist())
+
+
+def _by_sign(machine: Machine, lists: Lists) -> list[str]:
+    positive, negative = (
+        machine.support[machine.coefficients[:, 0] > 0],
+        machine.support[machine.coefficients[:, 0] < 0],
+    )
+    names = [] if machine.classes is None else list(map(label_text, machine.classes))
+    return [
+        *([f"f(x) is positive for class {names[1]}, negative for {names[0]}."] if names not in ([], SIGNS) else []),
+        f"Positive SVs: {_numbers(positive, lists)}",
+        f"Negative SVs: {_numbers(negative, lists)}",
+        f"There are {len(machine.support)} SVs ({len(positive)} positive and {len(negative)} negative).",
+    ]
+
+
+def _by_class(machine: Machine, lists: Lists) -> list[str]:
+    assert machine.classes is not None
+    runs = zip(machine.classes, np.split(machine.support, machine.counts.cumsum()[:-1]), strict=True)
+    lines = [f"SVs of class {label_text(label)} ({len(rows)}): {_numbers(rows, lists)}" for label, rows in runs]
+    total = f"There are {len(machine.support)} SVs in {len(lines)} classes."
+    return [*lines[: lists.limit], *lists.remainder(len(lines)), total]
+
+
+def _function_names(machine: Machine) -> list[str]:
+    assert machine.classes is not None
+    names = list(map(label_text, machine.classes))
+    if not machine.by_pairs:
+        return [f"{name} against the rest" for name in names]
+    return [f"{names[second]} against {names[first]}" for first, second in zip(*voting.pairs(len(names)), strict=True)]
+
+
+def _functions(machine: Machine, lists: Lists) -> list[str]:
+    rows = zip(_function_names(machine), machine.biases.tolist(), machine.objectives.tolist(), strict=True)
+    header = ["SVM", "B0"] if machine.status == IMPORTED else ["SVM", "B0", "Objective"]
+    return lists.table(header, (row[: len(header)] for row in rows), len(machine.biases))
+
+
+def weights(machine: Machine, lists: Lists) -> list[str]:
+    """For the linear kernel: a row for each attribute and a column for each function."""
+    if machine.parameters.kernel != "linear":
+        return []
+    functions = len(machine.biases)
+    if functions > 1 and functions * machine.attributes > MOST_WEIGHTS:
+        return ["The weights are too many to print. In Python, the machine's hyperplanes() gives them.", ""]
+    if lists.cuts(functions):
+        return ["--full shows the weights.", ""]
+    planes, constants = machine.hyperplanes()
+    names = ["(constant)", *machine.reading_layout.attribute_names]
+    values = np.column_stack([constants, planes]).T[: lists.limit] + 0
+    rows = ([name, *row] for name, row in zip(names, values.tolist(), strict=False))
+    header = ["Attribute", *(_function_names(machine) if functions > 1 else ["Weight"])]
+    return ["Weights, in the data's own units:", *lists.table(header, rows, len(names)), ""]
+
+
+def multipliers(machine: Machine, data: Dataset, lists: Lists) -> list[str]:
+    """The manual's closing table: each support vector's alphas, and its deviation from the margin."""
+    places = np.argsort(machine.support)[: lists.limit]
+    coefficients, kind = machine.coefficients[places], machine.parameters.machine
+    alphas = np.hstack([coefficients, -coefficients]).clip(0) + 0 if kind == "regression" else np.abs(coefficients)
+    if len(machine.biases) > 1:
+        kind = "pairs" if machine.by_pairs else "rest"
+    count, step = alphas.shape[1], rows_at_once(machine)
+    pieces = [_deviations(machine, data, places[start : start + step]) for start in range(0, len(places), step)]
+    template = "%5d" + "%13g" * count + "      %g"
+    rows = np.column_stack([file_positions(data, machine.support[places]) + 1, alphas, np.concatenate([[], *pieces])])
+    return [
+        *([DEVIATIONS[kind]] if kind in DEVIATIONS else []),
+        f"There are {count} lagrangian multipliers per support vector.",
+        "No." + "".join(f"{f'alpha({column})':>13}" for column in range(count)) + "        Deviation",
+        *(template % tuple(row) for row in rows.tolist()),
+        *lists.remainder(len(machine.support)),
+    ]
+
+
+def _deviations(machine: Machine, data: Dataset, places: Array) -> Array:
+    """Of the support vectors at these places in `support`."""
+    rows = machine.support[places]
+    scores = machine.scores(data.X[rows])
+    if machine.parameters.machine == "regression":
+        return scores[:, 0] - as_targets(data.y)[rows]
+    if machine.classes is None:
+        return scores[:, 0]
+    count = len(machine.classes)
+    own = np.repeat(np.arange(count), machine.counts)[places]
+    if machine.by_pairs:
+        return least_pairwise(scores, own, count) - 1
+    return np.where(own[:, None] == np.arange(count), scores, -scores).min(axis=1) - 1
+
+
+def certificate(machine: Machine) -> list[str]:
+    lines = [field("Status", machine.status)]
+    if machine.status == IMPORTED:
+        return lines
+    p, violation, gap = machine.parameters, f"{machine.violation:.3g}", f"{machine.gap:.3g}"
+    if p.gap_tolerance is None:
+        violation += f" (tolerance {p.tolerance:g})"
+    else:
+        gap += f" (tolerance {p.gap_tolerance:g} of the primal objective)"
+    return [
+        *lines,
+        field("KKT violation", violation),
+        field("Primal objective", f"{machine.primal_objective:.10g}"),
+        field("Dual objective", f"{machine.objective:.10g}"),
+        field("Duality gap", gap),
+    ]
