@@ -189,8 +189,10 @@ class Machine:
     def _weights(self) -> Array:
         if self.weights is not None:
             return self.weights
-        vectors = self.support_vectors
-        return np.array([values @ vectors[own] for own, values in map(self.function, range(len(self.biases)))])
+        vectors, runs = self.support_vectors, self._expansion.runs
+        if len(runs) == 1:
+            return self.coefficients.T @ vectors
+        return self._by_function(np.array([self.coefficients[run].T @ vectors[run] for run in runs]))
 
     def _in_batches(self, X: Any, compute: Callable[[Expansion, Matrix], Array]) -> Array:
         X = self.scaled(X)

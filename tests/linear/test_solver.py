@@ -9,7 +9,9 @@ from sklearn.svm import LinearSVC
 
 import rhulsv
 from rhulsv.kernels.gram import Gram
+from tests.benchmarks.interfaces import words
 from tests.linear.common import primal_objective, train, violation
+from tests.optimality import check_optimal
 from tests.reference import blobs, coefficients_by_row, dense, documents, kkt_violation, waves
 from tests.shared import data_file, needs_data
 
@@ -37,7 +39,7 @@ def test_random_problems_meet_the_kkt_conditions(seed):
 
 
 @pytest.mark.parametrize("data", [blobs, documents])
-def test_no_kernel_value_is_formed_and_the_coefficients_are_certified(data, monkeypatch):
+def test_no_kernel_operator_is_made_and_the_coefficients_are_certified(data, monkeypatch):
     monkeypatch.setattr(Gram, "__init__", None)
     X, y = data()
     coefficients = coefficients_by_row(train(X, y, C=10, tolerance=1e-8), len(y))
@@ -104,11 +106,11 @@ def test_dense_data_that_are_mostly_zeros_give_the_sparse_machine():
 
 @pytest.mark.parametrize("data", [blobs, documents])
 def test_a_changed_problem_starts_from_its_last_solution(data):
-    X, y = data(600)
-    problem = rhulsv.Problem(X[:599], y[:599], kernel="linear", scaling="none", C=1)
+    X, y = data(800)
+    problem = rhulsv.Problem(X[:799], y[:799], kernel="linear", scaling="none", C=1)
     problem.solve()
     assert problem.solve().iterations.sum() == 0
-    warm, cold = problem.add(X[599:], y[599:]).solve(), train(X, y)
+    warm, cold = problem.add(X[799:], y[799:]).solve(), train(X, y)
     assert warm.iterations.sum() < cold.iterations.sum()
     assert warm.objective == pytest.approx(cold.objective, rel=1e-5)
     assert problem.set(C=4).solve().objective == pytest.approx(train(X, y, C=4).objective, rel=1e-5)
@@ -159,3 +161,19 @@ def test_inseparable_data_with_dependent_attributes_are_recognised(bias):
     X = np.hstack([np.eye(6)[rng.integers(6, size=5000)] for _ in range(5)])
     with pytest.raises(rhulsv.InputError, match="finite C"):
         train(X, rng.choice([-1, 1], 5000), C=0, bias=bias)
+
+
+def test_a_free_bias_does_not_keep_coordinate_descent_just_short_of_the_tolerance():
+    X, y = words(25_000)
+    machine = train(X, y, multiclass_method=0)
+    assert machine.status == "optimal"
+    assert machine.iterations.max() < 20
+
+
+@pytest.mark.parametrize("settings", [{}, {"nu": 0.8}, {"machine": "regression"}, {"machine": "novelty"}])
+def test_few_rows_need_no_newton_step_after_smo(settings):
+    X, y = blobs(150)
+    machine = train(X, y, **settings)
+    assert machine.status == "optimal"
+    assert machine.iterations.sum() <= 1 + ("nu" in settings)  # once the margin is known, it sets the tolerance
+    check_optimal(machine, X, y, np.ones(150))

@@ -12,7 +12,9 @@ from rhulsv.arrays import EPSILON, Array
 from rhulsv.solvers.linear import loops
 from rhulsv.solvers.linear.problem import LinearProblem, Point
 
-COUPLING = 0.02  # of a variable's own curvature
+# As a share of a variable's own curvature. Few variables answer the level weakly, and it would take many passes to
+# settle, so the share is larger for them: FEW_COUPLING over the root of their number.
+LEAST_COUPLING, MOST_COUPLING, FEW_COUPLING = 0.02, 0.3, 3
 INFLUENCE = 3  # times the coupling: how far residuals are expected to move when a unit of excess is shared out
 RELAXATION = 1.15  # steps that overshoot a little converge sooner
 WORK_AT_ONCE = 10**7  # entries, after which the clock and Ctrl-C are heard
@@ -26,7 +28,8 @@ def descend(problem: LinearProblem, point: Point, goal: float, budget: float, se
     groups = np.zeros(len(x), np.uint8) if c.groups is None else c.groups.astype(np.uint8)
     # Where the boxes are narrow, it is they that limit a step, and the level must yield as if the examples were longer.
     curvature = problem.typical + problem.diagonal.mean() + point.violation / 2 / np.max(c.upper - c.lower)
-    coupling = 1 / (problem.lift**2 / (COUPLING * curvature) + problem.ridge)
+    share = min(max(FEW_COUPLING / len(x) ** 0.5, LEAST_COUPLING), MOST_COUPLING)
+    coupling = 1 / (problem.lift**2 / (share * curvature) + problem.ridge)
     rates = RELAXATION / (rows.norms + problem.diagonal + (coupling * problem.lift**2 or EPSILON * problem.typical))
     variables = (rows.index, groups, qp.targets, c.lower, c.upper, problem.diagonal, rates, problem.totals)
     bias = (problem.lift, problem.ridge, coupling, problem.lift if problem.ridge else INFLUENCE * coupling)

@@ -1,7 +1,8 @@
 """Solving the QP with the linear kernel to the same certificate as any other, without forming kernel values.
 
 Coordinate descent is fastest on wide, well-scaled data, and can crawl on anything else. So it gets as much work as
-Newton's method is expected to need, or none if that is little, and Newton's method does what is left.
+Newton's method is expected to need, or none if that is little, and Newton's method does what is left. With a few
+hundred rows its steps are mostly Python, and SMO on the kernel matrix goes first.
 """
 
 import math
@@ -12,13 +13,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import Array, dense
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.linear.descent import descend
 from rhulsv.solvers.linear.newton import newton
 from rhulsv.solvers.linear.problem import LinearProblem, Point
 from rhulsv.solvers.linear.systems import expected_passes
+from rhulsv.solvers.qp import Block
+from rhulsv.solvers.smo import smo
 from rhulsv.solvers.solve import Solution
 
 Report: TypeAlias = Callable[[float], None]
@@ -27,6 +30,8 @@ REDUCTION = 0.1  # of the violation, in a round of coordinate descent
 NEARLY = 30  # tolerances. A round that would come this near goes on to the end, since each check costs two passes
 FINAL = 0.8  # of the tolerance
 FEW_PASSES = 100  # coordinate descent is seldom done sooner
+FEW_ROWS, FEW_CELLS = 600, 100_000  # a kernel matrix within both costs less than Newton's method
+SOFT = 1000  # the bound on alphas times an example's squared length, above which SMO may crawl
 PATIENCE = 4  # rounds of Newton's method without a new least violation
 HARMLESS = 0.1  # of the tolerance: rounding that the weights of x may bring into a residual
 UNSEEN = 1e-12  # a share of the objective that is lost in its rounding
@@ -43,21 +48,39 @@ def solve_dual(
 ) -> Solution:
     point = problem.at(start)
     report = partial(_report, progress, point.violation, tolerance)
-    point, rounds = _by_descent(problem, point, tolerance, seed, report)
+    if point.violation > tolerance and _suits_smo(problem):
+        point, rounds = _by_smo(problem, point, tolerance), 1
+    else:
+        point, rounds = _by_descent(problem, point, tolerance, seed, report)
     point, status, steps = _by_newton(problem, point, tolerance, report)
     if status == Status.OPTIMAL:
         point = _without_negligible(problem, point, tolerance, zero_threshold)
     return problem.solution(point, status, rounds + steps)
 
 
+def _suits_smo(problem: LinearProblem) -> bool:
+    """Without an equality SMO is slower. The squared loss is not `SOFT`, and takes Newton's method few steps."""
+    rows, c = problem.rows, problem.qp.constraints
+    if not c.equalities or len(rows) > FEW_ROWS or len(rows) * rows.width > FEW_CELLS:
+        return False
+    return (c.upper - c.lower).max() * problem.typical <= SOFT and not problem.out_of_time
+
+
+def _by_smo(problem: LinearProblem, point: Point, tolerance: float) -> Point:
+    X = dense(problem.rows.matrix())
+    x = smo(Block(X @ X.T, point.x, point.residual, problem.qp.constraints, problem.resources), FINAL * tolerance)
+    return problem.at(problem.feasible(x))
+
+
 def _by_descent(problem: LinearProblem, point: Point, tolerance: float, seed: int, report: Report) -> tuple[Point, int]:
     passes, rounds = expected_passes(problem.rows), 0
     budget = passes * problem.rows.work if passes > FEW_PASSES else 0
+    final = FINAL * tolerance
     while budget > 0 and point.violation > tolerance and not problem.out_of_time:
         goal = REDUCTION * point.violation
-        x, read = descend(
-            problem, point, goal if goal > NEARLY * tolerance else FINAL * tolerance, budget, seed + rounds
-        )
+        if goal <= NEARLY * tolerance:
+            goal, final = final, final / 2  # meeting an equality exactly may undo this round, and then any like it
+        x, read = descend(problem, point, goal, budget, seed + rounds)
         point, budget, rounds = problem.at(problem.feasible(x)), budget - read - problem.rows.work, rounds + 1
         report(point.violation)
     return point, rounds

@@ -52,7 +52,7 @@ def newton(
 def _first_damping(problem: LinearProblem, x: Array, violation: float) -> float:
     """So much that the worst violator just crosses its box; none if the loss is smooth enough as it is."""
     c = problem.qp.constraints
-    width, gentle = float(np.max(c.upper - c.lower)), GENTLE * problem.typical
+    width, gentle = float((c.upper - c.lower).max()), GENTLE * problem.typical
     if math.isfinite(width):
         return violation / width
     if problem.qp.diagonal is not None and problem.qp.diagonal.min() > gentle:

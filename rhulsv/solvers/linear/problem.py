@@ -88,7 +88,7 @@ class LinearProblem:
 
     @cached_property
     def ridges(self) -> Array:
-        return np.append(np.ones(self.rows.width), [self.ridge] * self.levels)
+        return np.repeat([1.0, self.ridge], [self.rows.width, self.levels])
 
     @cached_property
     def totals(self) -> Array:
@@ -106,7 +106,7 @@ class LinearProblem:
     @cached_property
     def typical(self) -> float:
         """An example's squared length."""
-        return float(self.rows.norms.mean()) or 1.0
+        return float(self.rows.norms.sum()) / len(self.rows) or 1.0
 
     @cached_property
     def hard(self) -> bool:
@@ -138,8 +138,9 @@ class LinearProblem:
     def combination(self, factors: Array, subset: Array | slice = ALL) -> Array:
         """The sum of z times its factor."""
         total = np.zeros(self.rows.width + self.levels)
-        self.rows.take(subset).add(factors, total)
-        total[self.rows.width :] = self.lift * self.sums(factors, subset)
+        if len(factors):
+            self.rows.take(subset).add(factors, total)
+            total[self.rows.width :] = self.lift * self.sums(factors, subset)
         return total
 
     def at(self, x: Array) -> Point:
@@ -192,7 +193,7 @@ class LinearProblem:
         return self.slack(point.x, self.pull(point)) + squares / 2
 
     def solution(self, point: Point, status: Status, iterations: int) -> Solution:
-        weights, levels = np.split(point.weights, [self.rows.width])
+        weights, levels = point.weights[: self.rows.width], point.weights[self.rows.width :]
         own = point.mismatch is not None
         return Solution(
             x=point.x,

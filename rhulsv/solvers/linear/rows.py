@@ -21,7 +21,7 @@ BLOCK_CELLS = 2**15  # of dense rows, copied for BLAS at a time
 BLOCK_ROWS = 256  # at least, or BLAS would wait for the matrix to come from memory
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Rows:
     X: Matrix
     entries: loops.Entries
@@ -110,7 +110,9 @@ class Rows:
 
     def spans(self, threads: int, passes: float = 1) -> list[slice]:
         work = len(self) * self.length * passes
-        tasks = max(min(threads, int(work / SHORTEST_TASK)), 1) * (1 + int(work / threads / LONGEST_TASK))
+        if work < SHORTEST_TASK:
+            return [slice(None)]
+        tasks = min(threads, int(work / SHORTEST_TASK)) * (1 + int(work / threads / LONGEST_TASK))
         return [slice(*ends) for ends in pairwise(len(self) * k // tasks for k in range(tasks + 1))]
 
     def _accumulate(self, loop: Callable[..., None], factors: Array, total: Array, passes: float = 1) -> None:

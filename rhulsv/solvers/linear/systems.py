@@ -139,8 +139,10 @@ def _product_cost(rows: Rows) -> float:
     return rows.length * (1 if is_sparse(rows.X) else BLAS_COST)
 
 
-def _damping(problem: LinearProblem, slopes: Array) -> Array:
-    return (1 - problem.ridges) * LEVEL_DAMPING * min(1 / problem.largest, slopes.max() or np.inf)
+def _damping(problem: LinearProblem, slopes: Array) -> Array | float:
+    if problem.ridge:
+        return 0.0
+    return (1 - problem.ridges) * (LEVEL_DAMPING * min(1 / problem.largest, slopes.max() or np.inf))
 
 
 def _cholesky(matrix: Array, ridges: Array) -> tuple[Callable[[Array], Array], Array]:
