@@ -35,11 +35,13 @@ class RowLabels:
                 line=words.line_of(at[0]),
             )
         if not self.are_words:
-            return exact(numbers, words, positions), labelled
-        return np.where(labelled, respelt([tidy(text) for text in words.texts(positions)], self.known), ""), labelled
+            return with_all_digits(numbers, words, positions), labelled
+        return np.where(
+            labelled, as_in_training([tidy(text) for text in words.texts(positions)], self.known), ""
+        ), labelled
 
 
-def exact(numbers: Array, words: Words, positions: Array) -> Array:
+def with_all_digits(numbers: Array, words: Words, positions: Array) -> Array:
     """The numbers, as integers if they are whole and too long for floats to tell apart."""
     long = np.abs(numbers) >= WHOLE_FLOATS_BELOW
     if not long.any() or (numbers % 1 > 0).any():
@@ -52,7 +54,7 @@ def exact(numbers: Array, words: Words, positions: Array) -> Array:
     return whole
 
 
-def respelt(texts: list[str], known: tuple[str, ...]) -> Array:
+def as_in_training(texts: list[str], known: tuple[str, ...]) -> Array:
     """Each text as the training file spelt it."""
     spellings = {key(text): text for text in known}
     chosen = {text: text if text in known else spellings.get(key(text), text) for text in set(texts)}

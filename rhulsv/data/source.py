@@ -1,14 +1,16 @@
 """A data file as plain bytes that can be read more than once, whether it is on disk, compressed or in a pipe."""
 
 import os
-import stat
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import IO, Any
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.limits import MAX_LINE, check_expansion
@@ -89,11 +91,10 @@ def _seekable(path: str) -> Iterator[IO[bytes]]:
 
 def _drained(path: str) -> IO[bytes]:
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
-        if os.path.exists(path) and stat.S_ISCHR(os.stat(path).st_mode) and not pipe.isatty() and pipe.read(1):
+        if Path(path).is_char_device() and not pipe.isatty() and pipe.read(1):
             raise InputError("This is a device, not a data file.")
-        spool = _spool()
-        while block := pipe.read(BLOCK):
-            spool.write(block)
+        spool = SpooledTemporaryFile(SPOOL_IN_MEMORY)  # noqa: SIM115  it outlives this function
+        shutil.copyfileobj(pipe, spool)
     return spool
 
 
@@ -106,7 +107,7 @@ def _decompressed(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
         yield file
         return
     file.seek(0)
-    with _spool() as spool, import_module(module).open(file) as stream:
+    with SpooledTemporaryFile(SPOOL_IN_MEMORY) as spool, import_module(module).open(file) as stream:
         while block := _next_block(stream):
             spool.write(block)
             check_expansion(spool.tell(), file.tell(), path)
@@ -128,9 +129,3 @@ def unpacking(kind: str) -> Iterator[None]:
     except BaseException as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"This {kind} file is damaged or cut short ({cause}). Copy or save it again.") from None
-
-
-def _spool() -> Any:
-    from tempfile import SpooledTemporaryFile
-
-    return SpooledTemporaryFile(SPOOL_IN_MEMORY)

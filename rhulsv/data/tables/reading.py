@@ -8,9 +8,10 @@ from rhulsv.data.labels import listed
 from rhulsv.data.layout import Layout
 from rhulsv.data.request import Request
 from rhulsv.data.source import Source
-from rhulsv.data.tables import decimal_mark, heading, percentages, roles, text
+from rhulsv.data.tables import decimal_mark, heading, matching, percentages, separated
 from rhulsv.data.tables.cells import Table
-from rhulsv.data.tables.encoding import Encoder
+from rhulsv.data.tables.columns import layout_of
+from rhulsv.data.tables.encoder import Encoder
 from rhulsv.data.tables.grid import Grid
 from rhulsv.data.tables.survey import Survey
 from rhulsv.parameters.schema import Parameters
@@ -28,12 +29,11 @@ def chunks(source: Source, format: str, request: Request) -> Iterator[Dataset]:
         return
     notes = [*grid.notes, *table.heading.notes, *(["Read commas as decimal marks."] if table.decimal_comma else [])]
     if like is None:
-        survey = Survey(table, sample, parameters, request.needs_labels)
-        layout = survey.layout()
+        layout, on_columns = layout_of(Survey(table, sample, parameters, request.needs_labels))
         columns = dict(enumerate(layout.columns))
-        notes += survey.notes
+        notes += on_columns
     else:
-        layout, columns = like, roles.matched(top, sample, like, parameters)
+        layout, columns = like, matching.matched(top, sample, like, parameters)
         unknown = [name for at, name in enumerate(top.names) if name and at not in columns]
         notes += [f"Left out {listed(unknown)}, which the training file did not have."] if unknown else []
     notes += ["Read percentages as fractions: 12% is 0.12."] if percentages.marked(sample).any() else []
@@ -66,7 +66,7 @@ def _grid(source: Source, format: str, sheet: str | int | None) -> Grid:
         from rhulsv.data.tables import parquet
 
         return parquet.grid(source)
-    return text.grid(source, format)
+    return separated.grid(source, format)
 
 
 def _expected_names(like: Layout | None, parameters: Parameters) -> list[str]:

@@ -1,16 +1,11 @@
-"""Which of a table's columns is which: as the parameters say, or as in the training file."""
-
-from collections import Counter
-from dataclasses import replace
+"""Which of a training table's columns are the label, the weights and so on: as the parameters say, or by their look."""
 
 import numpy as np
 
 from rhulsv.data.ambiguity import Ambiguous
-from rhulsv.data.dataset import count_of
 from rhulsv.data.labels import listed
-from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
 from rhulsv.data.spelling import key, name_key
-from rhulsv.data.tables import names as naming
+from rhulsv.data.tables import clues
 from rhulsv.data.tables.cells import Cells
 from rhulsv.data.tables.heading import Heading
 from rhulsv.errors import InputError
@@ -54,7 +49,7 @@ def assigned(heading: Heading, sample: Cells, parameters: Parameters) -> dict[in
 
 
 def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> int | None:
-    named = [at for at in free if name_key(heading.names[at]) in naming.LABEL_NAMES]
+    named = [at for at in free if name_key(heading.names[at]) in clues.LABEL_NAMES]
     if len(named) > 1:
         raise _which_label(heading, named, "Several columns are named like a label")
     if named or not needed:
@@ -71,7 +66,7 @@ def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> in
         raise _which_label(heading, [last, used[-1]], "The last column looks like identifiers, dates or remarks")
     values = {key(text) for text in sample.categories(first)} - {""}
     few = len(values) <= FEW_VALUES and len(values) < len(sample.lines)
-    if few and _holds_text(sample, first) and not _holds_text(sample, last):
+    if few and holds_text(sample, first) and not holds_text(sample, last):
         raise _which_label(heading, [first, last], "The first column holds a few words, and the last numbers")
     return last
 
@@ -83,20 +78,20 @@ def is_margin(heading: Heading, sample: Cells, at: int) -> bool:
 
 def holds_row_names(heading: Heading, at: int) -> bool:
     name = heading.names[at]
-    return heading.has_header and bool(naming.ROW_NAMES.fullmatch(name)) and (bool(name) or at == 0)
+    return heading.has_header and bool(clues.ROW_NAMES.fullmatch(name)) and (bool(name) or at == 0)
 
 
 def _describes_the_row(heading: Heading, sample: Cells, at: int) -> bool:
     """Identifiers, dates and remarks, which people put at either end and seldom mean to predict."""
     name = heading.names[at]
-    if holds_row_names(heading, at) or naming.REMARKS.fullmatch(name):
+    if holds_row_names(heading, at) or clues.REMARKS.fullmatch(name):
         return True
-    if naming.IDENTIFIER.fullmatch(name) or (name and naming.COUNTER.fullmatch(name)):
+    if clues.IDENTIFIER.fullmatch(name) or (name and clues.COUNTER.fullmatch(name)):
         return len(set(sample.texts(at))) == len(sample.lines) and not (sample.numbers[:, at] % 1 > 0).any()
-    return bool(naming.DATE.fullmatch(sample.place(0, at)[1]))
+    return bool(clues.DATE.fullmatch(sample.place(0, at)[1]))
 
 
-def _holds_text(sample: Cells, column: int) -> bool:
+def holds_text(sample: Cells, column: int) -> bool:
     return bool(sample.are_words([column]).sum() > np.isfinite(sample.numbers[:, column]).sum())
 
 
@@ -105,65 +100,3 @@ def _which_label(heading: Heading, positions: list[int], cause: str) -> Ambiguou
     candidates = [name or str(at + 1) for name, at in zip(candidates, positions, strict=True)]
     options = " or ".join(f"--label {name if name.isalnum() else repr(name)}" for name in candidates)
     return Ambiguous(f"{cause}, so either could be the one to predict. Give {options}.", "label", candidates)
-
-
-def matched(heading: Heading, sample: Cells, like: Layout, parameters: Parameters) -> dict[int, Column]:
-    """The training file's columns by their positions in a new file, with the attributes in the training order."""
-    if not like.columns:
-        return _plain(heading, sample, like.width, parameters)
-    if not (heading.has_header and like.has_header):
-        return _by_position(len(heading.names), like)
-    found = _by_name(heading, like.columns)
-    attributes = Counter(column.name for column in like.columns if column.role in ATTRIBUTE_ROLES)
-    lacking = list(attributes - Counter(column.name for column in found.values() if column.role in ATTRIBUTE_ROLES))
-    if not lacking:
-        return found
-    # The file may be one that `convert` wrote, with its categories already encoded.
-    encoded = [Column(name, "number") for name in like.attribute_names]
-    found = _by_name(heading, (*encoded, *(column for column in like.columns if column.role not in ATTRIBUTE_ROLES)))
-    if sum(column.role == "number" for column in found.values()) == like.width:
-        return found
-    raise InputError(f"The machine needs {listed(lacking)}, which the header lacks. It has {listed(heading.names)}.")
-
-
-def _by_name(heading: Heading, columns: tuple[Column, ...]) -> dict[int, Column]:
-    """Names that are equal come before names that are alike. Repeated names pair up in order."""
-    places: dict[int, int] = {}
-    for meaning in (str, name_key):
-        free: dict[str, list[int]] = {}
-        for at in sorted(set(range(len(heading.names))) - set(places.values())):
-            free.setdefault(meaning(heading.name(at)), []).append(at)
-        for number, column in enumerate(columns):
-            if number not in places and free.get(meaning(column.name)):
-                places[number] = free[meaning(column.name)].pop(0)
-    return {places[number]: columns[number] for number in sorted(places)}
-
-
-def _by_position(width: int, like: Layout) -> dict[int, Column]:
-    for absent in ((), ("label",), ("label", "weights", "group", "ignored", "identifier")):
-        columns = [column for column in like.columns if column.role not in absent]
-        if len(columns) == width:
-            return dict(enumerate(columns))
-    raise InputError(
-        f"The table has {count_of(width, 'column')}, but the training file had {len(like.columns):,}. "
-        "Give the same columns in the same order; the label may be left out."
-    )
-
-
-def _plain(heading: Heading, sample: Cells, width: int, parameters: Parameters) -> dict[int, Column]:
-    """For a machine that was not trained on a table: its attributes in order, and perhaps a label."""
-    count = len(heading.names)
-    roles = assigned(heading, sample, replace(parameters, machine="novelty"))
-    roles = {at: "identifier" for at in range(count) if holds_row_names(heading, at)} | roles
-    if count - len(roles) == width + 1 and "label" not in roles.values():
-        roles[max(set(range(count)) - set(roles))] = "label"
-    if count - len(roles) != width:
-        raise InputError(
-            f"The table has {count_of(count, 'column')}, but the machine takes {count_of(width, 'attribute')} and "
-            "perhaps a label. Give the same attributes as in training."
-        )
-    columns = {at: Column(heading.name(at), roles.get(at, "number")) for at in range(count)}
-    for at, role in roles.items():
-        if role == "label" and _holds_text(sample, at):
-            columns[at] = replace(columns[at], categories=tuple(sorted(set(sample.categories(at)) - {""})))
-    return columns

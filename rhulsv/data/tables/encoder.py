@@ -9,7 +9,7 @@ from rhulsv.data.dataset import DENSE_SHARE, Dataset, SparseRows, count_of
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
 from rhulsv.data.request import Request
-from rhulsv.data.row_labels import exact, respelt
+from rhulsv.data.row_labels import as_in_training, with_all_digits
 from rhulsv.data.spelling import key
 from rhulsv.data.tables import percentages
 from rhulsv.data.tables.cells import Cells, stray_word
@@ -110,11 +110,11 @@ class Encoder:
             return None, np.zeros(len(cells.lines), bool)
         column = self.columns[at]
         if column.categories:
-            y = respelt(cells.categories(at), column.categories)
+            y = as_in_training(cells.categories(at), column.categories)
             return y, y != ""
         self._refuse_words(cells, [at])
         numbers = cells.numbers[:, at].copy()
-        return exact(numbers, cells.words, cells.positions[:, at]), ~np.isnan(numbers)
+        return with_all_digits(numbers, cells.words, cells.positions[:, at]), ~np.isnan(numbers)
 
     def _notes(self) -> list[str]:
         notes = []
