@@ -15,7 +15,7 @@ from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.kernels.expansion import Expansion
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.machines import files, libsvm, probabilities, voting
+from rhulsv.machines import files, frames, libsvm, probabilities, voting
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
 
@@ -55,6 +55,8 @@ class Machine:
     notes: tuple[str, ...] = ()
     layout: Layout | None = None
     """How the training file was read, if there was one."""
+    frame_columns: tuple[str, ...] = ()
+    """The names in the data frame that it was trained on, if there was one."""
     ties: Literal["margin", "first"] = "margin"
     """Which of the classes with the most votes wins."""
     calibration: Array | None = None
@@ -165,7 +167,7 @@ class Machine:
 
         Sparse rows may differ in width from the training set. So may any rows for a LIBSVM model, which has no width.
         """
-        X, kernel = as_matrix(X), self.parameters.kernel_type
+        X, kernel = as_matrix(frames.in_order(X, self._names)), self.parameters.kernel_type
         any_width = is_sparse(X) or self.status == IMPORTED
         if self.parameters.kernel == "precomputed":
             any_width = self.status == IMPORTED and X.shape[1] > self.attributes
@@ -176,6 +178,10 @@ class Machine:
         if X.shape[1] > self.attributes + 1 and kernel.formula and not kernel.by_attribute:
             X = _merged_beyond(X, self.attributes)
         return self.scaling.apply(widened(X, self.attributes))
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
+        return tuple(self.layout.attribute_names) if self.layout and self.layout.has_header else self.frame_columns
 
     @cached_property
     def _expansion(self) -> Expansion:

@@ -11,15 +11,10 @@ from rhulsv.data.labels import as_labels
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.machines.examples import (
-    OF_THE_EXAMPLES,
-    OF_THE_SCALING,
-    Examples,
-    prepare,
-    settled,
-    warn_of_unused,
-)
+from rhulsv.machines.examples import Examples, settled
+from rhulsv.machines.frames import in_order, names_of
 from rhulsv.machines.machine import Machine
+from rhulsv.machines.preparing import OF_THE_EXAMPLES, OF_THE_SCALING, prepare, warn_of_unused
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
@@ -68,6 +63,7 @@ class Problem:
     ) -> None:
         self.progress = progress
         self._asked = (parameters or Parameters()).changed(**settings)
+        self._names = () if self._asked.kernel == "precomputed" else names_of(X)  # its columns come and go
         self._given = _Given.of(X, None if self._asked.machine == "novelty" else y, sample_weight)
         self.examples, chosen = prepare(self._given.X, self._given.y, self._given.weights, self._asked)
         warn_of_unused(settings, chosen)
@@ -82,7 +78,7 @@ class Problem:
         p = self.parameters
         trainer = self._trainer(Resources(p.threads, p.memory_mb, p.time_limit, self.progress))
         self._solved, self._origin = (trainer, p), np.arange(len(self))
-        return trainer.train(p, again=True)
+        return replace(trainer.train(p, again=True), frame_columns=self._names)
 
     def set(self, **settings: Any) -> "Problem":
         """Change any parameters."""
@@ -103,7 +99,7 @@ class Problem:
 
     def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Problem":
         """Append rows. With a precomputed kernel, X holds their values against all rows, the new ones last."""
-        old, new = self._given, _Given.of(X, None if self._given.y is None else y, sample_weight)
+        old, new = self._given, _Given.of(in_order(X, self._names), None if self._given.y is None else y, sample_weight)
         if not len(new.weights):
             return self
         weights = np.concatenate([old.weights, new.weights])

@@ -5,9 +5,11 @@ from typing import Any
 
 from rhulsv.data.layout import Layout
 from rhulsv.errors import InputError
-from rhulsv.machines.examples import OF_THE_EXAMPLES, Examples, prepare, warn_of_unused
+from rhulsv.machines.examples import Examples
+from rhulsv.machines.frames import names_of
 from rhulsv.machines.machine import Machine
 from rhulsv.machines.parts import check_nu, divide
+from rhulsv.machines.preparing import OF_THE_EXAMPLES, prepare, warn_of_unused
 from rhulsv.machines.resuming import starts_from
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters.schema import Parameters
@@ -89,4 +91,5 @@ def train(
         raise InputError(f"The layout is of {layout.width} attributes, but X has {request.examples.X.shape[1]}.")
     warn_of_unused(settings, request.parameters)
     machine, _ = request.resuming(start).train()
-    return machine if layout is None else replace(machine, layout=layout)
+    names = names_of(X)
+    return replace(machine, layout=layout, frame_columns=names) if layout or names else machine

@@ -128,7 +128,12 @@ def cross_validate(request: Request, scheme: Scheme) -> Validation:
 
 def _fold(trainer: Trainer, number: int, p: Parameters, folds: Array) -> HeldOut:
     held = folds == number
-    machine = trainer.without(held, 1 / trainer.engine.resources.threads).fit(p, again=False)
+    return _predicted(trainer.without(held, 1 / trainer.engine.resources.threads), p, held)
+
+
+def _predicted(trainer: Trainer, p: Parameters, held: Array) -> HeldOut:
+    """By a trainer that leaves out the rows in a mask."""
+    machine = trainer.fit(p, again=False)
     check_separable(machine)
     return HeldOut.of(trainer, machine, np.flatnonzero(held), with_decisions=True)
 
@@ -144,6 +149,4 @@ def _tuned_fold(state: tuple[Request, Array], number: int) -> tuple[HeldOut, dic
     examples = request.examples.without(held)
     choice, resources = choose(examples, request.parameters, request.resources, quiet=True), request.resources
     trainer = Trainer.of(examples, choice.parameters, resources, 1 / resources.threads)
-    machine = trainer.fit(choice.parameters, again=False)
-    check_separable(machine)
-    return HeldOut.of(trainer, machine, np.flatnonzero(held), with_decisions=True), choice.values
+    return _predicted(trainer, choice.parameters, held), choice.values

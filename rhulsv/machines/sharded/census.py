@@ -15,7 +15,8 @@ from rhulsv.data.limits import MAX_CLASSES
 from rhulsv.data.shards import Reader, Statistics, common_layout, shard_paths
 from rhulsv.errors import InputError
 from rhulsv.jobs import Jobs, counting, given
-from rhulsv.machines.examples import USUAL_C, Examples, prepare, settled
+from rhulsv.machines.examples import USUAL_C, Examples, settled
+from rhulsv.machines.preparing import prepare
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources
 

@@ -12,7 +12,8 @@ from rhulsv.data.labels import as_labels, class_codes, encode_classes
 from rhulsv.data.limits import MAX_FILLED_CELLS
 from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
 from rhulsv.errors import InputError
-from rhulsv.machines.examples import prepare
+from rhulsv.machines.frames import in_order, names_of
+from rhulsv.machines.preparing import prepare
 from rhulsv.parameters import rules
 from rhulsv.parameters.files import FilePath
 from rhulsv.parameters.schema import Parameters
@@ -69,7 +70,7 @@ class Run:
     ) -> None:
         if y is None:
             raise InputError("Evidence tuning needs labels, and the data have none.")
-        X = as_matrix(X)
+        self.names, X = names_of(X), as_matrix(X)
         y = one_a_row(as_labels(y), X.shape[0], "label")
         self.groups = groups = None if groups is None else one_a_row(as_vector(groups, "groups"), len(y), "group")
         weights = as_weights(sample_weight, X.shape[0])
@@ -142,7 +143,7 @@ class Run:
         machine = train(self.X, self.y, self.weights, groups=self.groups, parameters=tuned, progress=progress)
         relevance = self.deviations / np.exp(step.point[SCALES])
         return Evidence(
-            machine=machine,
+            machine=replace(machine, frame_columns=self.names),
             log_evidence=log_evidence,
             rows=model.size,
             relevance=relevance,
@@ -174,7 +175,9 @@ class Run:
             own = np.ones(len(held)) if weights is None else weights[held]
             costs = replace(self.examples, y=class_codes(self.y[held], classes), weights=own).costs(self.parameters)
             samples["validation"] = Sample(self.X[held], _signs(self.y[held], classes), costs)
-        X, y = (self.X[left], self.y[left]) if test is None else (as_matrix(test[0]), as_labels(test[1]))
+        X, y = self.X[left], self.y[left]
+        if test is not None:
+            X, y = as_matrix(in_order(test[0], self.names)), as_labels(test[1])
         one_a_row(y, X.shape[0], "test label")
         return samples | ({"test": Sample(X, _signs(y, classes))} if len(y) else {})
 
