@@ -14,7 +14,7 @@ from rhulsv.parameters import files
 from rhulsv.parameters.kinds import Flag, Kind
 from rhulsv.parameters.schema import METRICS, SETTINGS, Parameters
 
-ALIKE = 0.8  # the leading dashes make any two flags half alike
+ALIKE = 0.8  # of the letters; difflib's usual share takes --set for --sheet
 
 
 def _switch(help: str) -> dict[str, Any]:
@@ -59,6 +59,8 @@ FLAGS: dict[str, dict[str, Any]] = {
 PARAMETER_FLAGS = ("--set", "--label", "--metric")
 READING_FLAGS = ("--format", "--header", "--sheet")
 OUTPUT_FLAGS = ("--force", "--json", "--full", "--quiet")
+AFTER_TRAINING = ("metric", "positive", "threads", "device")
+"""The parameters that a saved machine can be given."""
 
 
 class Parser(ArgumentParser):
@@ -86,9 +88,9 @@ class Parser(ArgumentParser):
 
     def _guess(self, word: str) -> str:
         """What an unknown flag may have been meant as: a parameter, as other programs take them, or a mistyped flag."""
-        name, flags = word.lstrip("-").partition("=")[0], re.findall(r"--[\w-]+", self.format_help())
+        name, flags = word.lstrip("-").partition("=")[0], re.findall(r"--([\w-]+)", self.format_help())
         guesses = [f"--set {each}=VALUE" for each in SETTINGS if each.lower() == name.lower().replace("-", "_")]
-        guesses = guesses * ("--set" in flags) + get_close_matches(f"--{name}", flags, cutoff=ALIKE)
+        guesses = guesses * ("set" in flags) + [f"--{each}" for each in get_close_matches(name, flags, cutoff=ALIKE)]
         return f". Did you mean {guesses[0]}?" if guesses and word.startswith("-") else ""
 
     def error(self, message: str) -> NoReturn:
@@ -99,7 +101,7 @@ class Parser(ArgumentParser):
 
 def overrides(options: Namespace) -> dict[str, Any]:
     """The values given by PARAMETER_FLAGS."""
-    short = {"label": options.label, "metric": options.metric}
+    short = {name: getattr(options, name, None) for name in ("label", "metric")}
     return files.assignments(options.set) | {name: value for name, value in short.items() if value is not None}
 
 

@@ -67,6 +67,20 @@ def test_a_machine_alone_is_described(rhulsv, pets):
     assert rhulsv("loadsv m.sv --json").json["classes"] == ["cat", "dog"]
 
 
+def test_settings_may_change_the_scoring_and_repeat_the_training_but_not_change_it(rhulsv, pets):
+    result = rhulsv("loadsv m.sv pets.csv --json --label class --set positive=cat --set threads=1", FIXED).json
+    assert [result["parameters"][name] for name in ("positive", "threads")] == ["cat", 1]
+    for flags, cause in [("--set C=9", "C = 4"), ("--label coat", "label = class"), ("--set positive=eel", "'eel'")]:
+        outcome = rhulsv("loadsv m.sv pets.csv", flags)
+        assert outcome.status == 2 and cause in outcome.err
+
+
+def test_a_machine_that_knows_no_columns_is_told_the_label(rhulsv):
+    package.train([[0], [1]], [4, 7], C=1, gamma=1).save("m.sv")
+    Path("new.csv").write_text("kind,size\n4,0.1\n7,0.9\n")
+    assert rhulsv("loadsv m.sv new.csv --label kind").out.endswith("accuracy 100% (2/2)\n")
+
+
 def test_a_machine_from_python_predicts_files(rhulsv, blobs):
     X, y, X_test, y_test = blobs()
     machine = package.train(X, y, C=1, gamma=1)

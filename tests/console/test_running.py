@@ -71,7 +71,7 @@ def test_parameters_in_the_place_of_the_test_set_are_recognised(rhulsv, blobs):
         ("sv train.dat -c 10", "Did you mean --set C=VALUE?"),
         ("cv train.dat --class-weight=balanced", "Did you mean --set class_weight=VALUE?"),
         ("tune train.dat --lable 1", "Did you mean --label?"),
-        ("loadsv m.sv --gamma 1", "--gamma 1. See `loadsv --help`."),
+        ("paragen --gamma=1", "--gamma=1. See `paragen --help`."),
     ],
 )
 def test_a_slip_on_the_command_line_gets_its_remedy(rhulsv, untrained, command, remedy):

@@ -26,7 +26,6 @@ def main(arguments: list[str]) -> int:
     add("--to", choices=WRITTEN_FORMATS, help="the format of the data to write, whatever OUT's ending")
     add("--like", metavar="MACHINE", help="encode columns and classes as this machine does")
     add("--range", metavar="FILE", help="the LIBSVM model's range file; by default its name with .range added")
-    parser.set_defaults(metric=None)
     options = parser.parse(arguments)
     check_inputs(options.source, options.like)
 

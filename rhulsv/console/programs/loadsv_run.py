@@ -5,12 +5,13 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.console.inputs import chunks_like, reading_lines
+from rhulsv.console.options import AFTER_TRAINING, overrides
 from rhulsv.console.outputs import saved
 from rhulsv.console.plots import new_plot
 from rhulsv.console.predicting import predict
@@ -22,17 +23,16 @@ from rhulsv.console.reports.tables import RULE, Lists
 from rhulsv.console.tally import Tally
 from rhulsv.console.terminal import DONE, note, printable, show, show_json
 from rhulsv.data.dataset import count_of
+from rhulsv.errors import InputError
 from rhulsv.machines.machine import Machine, load
+from rhulsv.parameters.files import as_typed
 from rhulsv.tuning.metrics import choose_metric
 
 SPOOLED_IN_MEMORY = 2**22  # bytes
 
 
 def load_and_report(options: Namespace) -> int:
-    machine, lists = load(options.machine), Lists.for_output(options.full)
-    if options.metric:
-        machine = replace(machine, parameters=machine.parameters.changed(metric=options.metric))
-        choose_metric(machine.parameters, None if machine.parameters.machine == "regression" else machine.counts)
+    machine, lists = _with_settings(load(options.machine), overrides(options)), Lists.for_output(options.full)
     if options.data is None:
         _describe(machine, options, lists)
     else:
@@ -40,6 +40,21 @@ def load_and_report(options: Namespace) -> int:
     if not options.quiet:
         note(*saved(options))
     return DONE
+
+
+def _with_settings(machine: Machine, settings: dict[str, Any]) -> Machine:
+    """What training fixed may be repeated, so that one set of flags serves both sv and loadsv."""
+    if not settings:
+        return machine
+    p, layout = machine.parameters.changed(**settings), machine.reading_layout
+    fixed = [name for name in settings if getattr(p, name) != getattr(machine.parameters, name)]
+    if not layout.columns or p.label == layout.label_name:  # a machine that knows no columns takes any as the label
+        fixed = [name for name in fixed if name != "label"]
+    if fixed := [name for name in fixed if name not in AFTER_TRAINING]:
+        trained = as_typed(getattr(description.resolved(machine), fixed[0]))
+        raise InputError(f"This machine was trained with {fixed[0]} = {trained}. To change that, train again with sv.")
+    choose_metric(p, None if p.machine == "regression" else machine.counts)
+    return replace(machine, parameters=p)
 
 
 def _predict_and_report(machine: Machine, options: Namespace, lists: Lists) -> None:
