@@ -3,6 +3,8 @@
 SciPy is imported only where sparse data need it: it costs a small job a third of its time.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +15,7 @@ Matrix: TypeAlias = Any
 """One example a row: a C-ordered NumPy array of floats, or a SciPy `csr_array` with sorted indices."""
 
 EPSILON = float(np.finfo(float).eps)
+ALIGNMENT = 64  # bytes. Loads that straddle two cache lines take twice as long
 
 
 def is_sparse(X: Matrix) -> bool:
@@ -45,3 +48,10 @@ def widened(X: Matrix, width: int) -> Matrix:
     if is_sparse(X):
         return type(X)((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
     return np.pad(X, ((0, 0), (0, width - X.shape[1])))
+
+
+def aligned(make: Callable[..., Array], shape: tuple[int, ...], dtype: type) -> Array:
+    """The array that `np.empty` or `np.zeros` makes, beginning on a cache line."""
+    room = make((size := math.prod(shape)) + ALIGNMENT, dtype)
+    skip = -room.__array_interface__["data"][0] % ALIGNMENT // room.itemsize
+    return room[skip : skip + size].reshape(shape)

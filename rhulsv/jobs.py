@@ -48,8 +48,12 @@ class Jobs(Generic[State]):
         function: Callable[[State, Item], Result],
         items: Sequence[Item],
         done: Callable[[int, Result], None] = lambda position, result: None,
+        light: bool = False,
     ) -> list[Result]:
-        """The results in order. `done` hears of each as it arrives, in this process but on any thread."""
+        """The results in order. `done` hears of each as it arrives, in this process but on any thread.
+
+        Jobs that are `light` are not worth handing to another thread.
+        """
         if self._cluster is not None and self.is_remote(len(items)):
             return self._cluster.on_any(self._copies, function, items, done)
         state = self.state
@@ -59,7 +63,7 @@ class Jobs(Generic[State]):
             done(position, result)
             return result
 
-        return self.resources.map(run, range(len(items)))
+        return list(map(run, range(len(items)))) if light else self.resources.map(run, range(len(items)))
 
     @cached_property
     def _copies(self) -> Any:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -17,6 +18,9 @@ Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, float], None]
 """Called, from any thread, with what is being done and the fraction of it that is complete."""
 
+SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
+BALANCED_TASK = 400e3  # a thread gets up to four of these, so that one that starts late holds up little
+LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
 MEGABYTE = 2**20
 SHARE_OF_MEMORY = 0.25
 MOST_MEMORY = 3000 * MEGABYTE  # by default; more kernel values than this are rarely used twice
@@ -94,6 +98,15 @@ class Resources:
             self._deadline = -math.inf
             raise
         return results
+
+    def share(self, loop: Callable[[int, int], None], count: int, nanoseconds: float) -> None:
+        """Run `loop(first, last)` over `count` equal pieces, in tasks worth a thread and quick to interrupt."""
+        if nanoseconds < 2 * SHORTEST_TASK:
+            loop(0, count)
+            return
+        each = max(min(int(nanoseconds / (self.threads * BALANCED_TASK)), 4), math.ceil(nanoseconds / LONGEST_TASK))
+        tasks = min(count, int(nanoseconds / SHORTEST_TASK), self.threads * each)
+        self.map(lambda span: loop(*span), list(pairwise(count * k // tasks for k in range(tasks + 1))))
 
     def _work(self, jobs: deque[Any]) -> None:
         while True:

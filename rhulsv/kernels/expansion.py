@@ -126,7 +126,7 @@ class Expansion:
         if not np.isfinite(source.accuracy(dtype).rounding):
             dtype = np.float64
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
-        packed, columns = source.pack(np.arange(X.shape[0]), dtype), np.arange(self.vectors.shape[0])
+        packed, columns = source.pack(np.arange(X.shape[0]), dtype, resources), np.arange(self.vectors.shape[0])
         no_slots, coefficients = np.full(len(columns), -1), self.coefficients[self._order]
         no_store: Array = np.empty((0, 0), dtype)
         for run, total in zip(self.runs, sums, strict=True):

@@ -4,21 +4,19 @@ It has two verbs, `block` and `expand`. `take` gives the operator of a subset of
 caches of those it came from.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array
-from rhulsv.kernels.sources import Accuracy, Source, spans
-from rhulsv.kernels.tiles import add_stored, copy_stored
+from rhulsv.arrays import Array, aligned
+from rhulsv.kernels.sources import Accuracy, Source
+from rhulsv.kernels.tiles import CHUNK, add_stored, copy_stored
 from rhulsv.resources import Resources
 
 # Nanoseconds a value, to set against `Source.cost`.
 READ_COST = 0.25  # from the cache, in order, with the threads sharing the memory's bandwidth
 GATHER_COST = 0.8  # from the cache of a larger set of examples
-CHUNK = 1024  # rows whose sums stay in the first-level cache while cached columns pass by
 
 
 class Gram:
@@ -59,26 +57,27 @@ class Gram:
 
     def block(self) -> Array:
         """All of K, in this operator's precision."""
-        if self._whole:
-            return self._store
-        values: Array = np.empty((self.size, self.size), self.dtype)
-        self._evaluate(np.arange(self.size), np.empty((self.size, 0)), np.arange(self.size), values)
-        return values
+        return self._store if self._whole else self._square(aligned(np.empty, (self.size, self.size), self.dtype))
 
     def expand(self, columns: Array, coefficients: Array) -> Array:
         """K[:, columns] @ coefficients in float64, for distinct columns."""
+        sums = np.zeros((1, self.size))
         if self._whole:
-            sums = np.zeros((1, self.size))
-            self._add(self._store, columns, coefficients[:, None], sums)
-            return sums[0]
-        slots = self._admit(columns)
-        sums = self._evaluate(columns, coefficients[:, None], slots, self._store)
-        self._slots[columns[slots >= 0]] = slots[slots >= 0]
+            self._add(columns, coefficients, sums[0])
+        elif self.keeps_columns:
+            slots, new = self._admit(columns)
+            missing = slots < 0
+            missing[new[self._from_ancestors(columns[new], self._store, slots[new])]] = True
+            self._add(slots[~missing], coefficients[~missing], sums[0])
+            self._compute(columns[missing], coefficients[missing, None], sums, slots[missing], self._store)
+            self._slots[columns] = slots  # only now, in case of Ctrl-C
+        else:
+            self._compute(columns, coefficients[:, None], sums, np.full(len(columns), -1), self._store)
         return sums[0]
 
     def expand_exactly(self, positions: Array, columns: Array, coefficients: Array) -> Array:
         """K[positions, columns] @ coefficients from float64 kernel values."""
-        sums, packed = np.zeros((1, len(positions))), self.source.pack(self.rows[positions], np.float64)
+        sums, packed = np.zeros((1, len(positions))), self.source.pack(self.rows[positions], np.float64, self.resources)
         no_slots, no_store = np.full(len(columns), -1), np.empty((0, 0))
         self.source.sweep(packed, self.rows[columns], coefficients[:, None], sums, no_slots, no_store, self.resources)
         return sums[0]
@@ -86,12 +85,23 @@ class Gram:
     def hold(self) -> None:
         """Cache the whole matrix, if it fits."""
         if not self._whole and self._capacity == self.size:
-            self._store, self._slots, self._stored, self._whole = self.block(), np.arange(self.size), self.size, True
+            self._stored, self._slots = 0, np.full(self.size, -1)  # the store is written over
+            self._store = self._square(self._store) if len(self._store) else self.block()
+            self._slots, self._stored, self._whole = np.arange(self.size), self.size, True
 
-    def fill(self) -> None:
-        """Hold the matrix if the operators taken from this one would gain by that."""
-        if self.keeps_columns:
+    def fill(self, order: Array | None = None) -> None:
+        """Hold the matrix if the operators taken from this one would gain by that.
+
+        They read it several times faster if it is held in an `order` that keeps the examples of each together.
+        """
+        if not self.keeps_columns:
+            return
+        if order is None:
             self.hold()
+        elif self._parent is None and self._capacity == self.size:
+            whole = Gram(self.source, self.dtype, self.resources, self.memory, self.rows[order])
+            whole.hold()
+            self._parent, self.memory = (whole, np.argsort(order)), self.memory - whole._store.nbytes
 
     def inherit(self, old: "Gram", origin: Array) -> None:
         """Begin the cache with that of the same kernel on other examples. `origin` is each example's position there,
@@ -103,14 +113,14 @@ class Gram:
         self._copy(old._store, old._slots[origin[columns]], origin.clip(0), self._store, slots)
         if len(new := np.flatnonzero(origin < 0)):
             values: Array = np.empty((len(columns), len(new)), self.dtype)
-            packed, none = self.source.pack(self.rows[new], self.dtype), np.empty((len(columns), 0))
+            packed, none = self.source.pack(self.rows[new], self.dtype, self.resources), np.empty((len(columns), 0))
             self.source.sweep(packed, self.rows[columns], none, np.empty((0, len(new))), slots, values, self.resources)
             self._store[: len(columns), new] = values
         self._slots[columns], self._stored = slots, len(columns)
 
     @cached_property
     def _packed(self) -> Any:
-        return self.source.pack(self.rows, self.dtype)
+        return self.source.pack(self.rows, self.dtype, self.resources)
 
     @cached_property
     def _slots(self) -> Array:
@@ -121,59 +131,53 @@ class Gram:
     def _capacity(self) -> int:
         return min(self.size, int(self.memory // (self.size * self._store.itemsize)))
 
-    def _admit(self, columns: Array) -> Array:
-        """Slots for the columns to keep, or -1.
+    def _admit(self, columns: Array) -> tuple[Array, Array]:
+        """Each column's slot or -1, and the positions of the columns whose slots are new.
 
         Nothing is evicted. When the store is full the other columns are computed each time, so speed falls gradually.
         """
-        room = self._capacity - self._stored if self.keeps_columns else 0
-        admitted = np.flatnonzero(self._slots[columns] < 0)[:room]
-        if len(admitted) and not len(self._store):
+        slots = self._slots[columns]
+        new = np.flatnonzero(slots < 0)[: self._capacity - self._stored]
+        if len(new) and not len(self._store):
             self._store = np.empty((self._capacity, self.size), self.dtype)  # takes up memory only as it fills
-        slots = np.full(len(columns), -1)
-        slots[admitted] = self._stored + np.arange(len(admitted))
-        self._stored += len(admitted)
-        return slots
+        slots[new] = self._stored + np.arange(len(new))
+        self._stored += len(new)
+        return slots, new
 
-    def _ancestors(self) -> Iterator[tuple["Gram", Array]]:
-        """The operators that this one was taken from, each with the positions there of these examples."""
-        if self._parent is not None and self.keeps_columns:
-            parent, positions = self._parent
-            yield parent, positions
-            for ancestor, above in parent._ancestors():
-                yield ancestor, above[positions]
+    def _square(self, values: Array) -> Array:
+        everything = np.arange(self.size)
+        missing = self._from_ancestors(everything, values, everything) if self.keeps_columns else everything
+        if len(missing) == self.size:
+            self.source.square(self._packed, self.rows, values, self.resources)
+        else:
+            self._compute(missing, np.empty((len(missing), 0)), np.empty((0, self.size)), missing, values)
+        return values
 
-    def _evaluate(self, columns: Array, coefficients: Array, slots: Array, store: Array) -> Array:
-        """coefficients.T @ K[columns], with store[slots] = K[columns] where slots >= 0; from the caches if it can."""
-        sums = np.zeros((coefficients.shape[1], self.size))
-        missing = np.arange(len(columns))
-        if self._stored and len(sums):
-            held = self._slots[columns] >= 0
-            self._add(self._store, self._slots[columns[held]], coefficients[held], sums)
-            missing = missing[~held]
-        for ancestor, positions in self._ancestors():
+    def _from_ancestors(self, columns: Array, store: Array, slots: Array) -> Array:
+        """Put in store[slots] what the operators that this one was taken from hold of some columns.
+
+        Returns the positions of the other columns.
+        """
+        missing, ancestor, positions = np.arange(len(columns)), self, None
+        while len(missing) and ancestor._parent is not None:
+            ancestor, above = ancestor._parent
+            positions = above if positions is None else above[positions]
             if ancestor._stored:
                 there = ancestor._slots[positions[columns[missing]]]
-                held = (there >= 0) & (slots[missing] >= 0)
-                found, missing = missing[held], missing[~held]
-                self._copy(ancestor._store, there[held], positions, store, slots[found])
-                self._add(store, slots[found], coefficients[found], sums)
-        if len(missing):
-            columns, coefficients, slots = self.rows[columns[missing]], coefficients[missing], slots[missing]
-            self.source.sweep(self._packed, columns, coefficients, sums, slots, store, self.resources)
-        return sums
+                held = there >= 0
+                self._copy(ancestor._store, there[held], positions, store, slots[missing[held]])
+                missing = missing[~held]
+        return missing
+
+    def _compute(self, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array) -> None:
+        if len(columns):
+            self.source.sweep(self._packed, self.rows[columns], coefficients, sums, slots, store, self.resources)
 
     def _copy(self, store: Array, slots: Array, positions: Array, target: Array, target_slots: Array) -> None:
-        def copy(span: tuple[int, int]) -> None:
-            copy_stored(store, slots[slice(*span)], positions, target, target_slots[slice(*span)])
+        loop = partial(copy_stored, store, slots, positions, target, target_slots)
+        self.resources.share(loop, len(slots), len(slots) * self.size * GATHER_COST)
 
-        self.resources.map(copy, spans(len(slots), len(slots) * self.size * GATHER_COST, self.resources))
-
-    def _add(self, store: Array, slots: Array, coefficients: Array, sums: Array) -> None:
-        if len(slots) and len(sums):
-            factors: Array = coefficients[:, 0].astype(self.dtype)
-            chunks = -(-self.size // CHUNK)
-            work = spans(chunks, len(slots) * self.size * READ_COST, self.resources)
-            self.resources.map(
-                lambda span: add_stored(store, slots, factors, sums[0], span[0] * CHUNK, span[1] * CHUNK), work
-            )
+    def _add(self, slots: Array, coefficients: Array, sums: Array) -> None:
+        if len(slots):
+            loop = partial(add_stored, self._store, slots, coefficients.astype(self.dtype), sums)
+            self.resources.share(loop, -(-self.size // CHUNK), len(slots) * self.size * READ_COST)

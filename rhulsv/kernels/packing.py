@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.compiling import compiler
+from rhulsv.kernels.strips import prefetch
 
-ALIGNMENT = 64  # bytes. Loads that straddle two cache lines take twice as long
+AHEAD = 8  # examples; they lie all over memory, so each is sent for this long before it is needed
 
 compiled = compiler(fastmath={"reassoc", "contract"})
 
@@ -68,21 +69,28 @@ def gather(X: Array, origin: Array, index: Array, rows: Array) -> None:
 
 
 @compiled
-def pack_dense(X: Array, origin: Array, index: Array, panels: Array) -> None:
+def pack_dense(X: Array, origin: Array, index: Array, panels: Array, first: int, last: int) -> None:
     width, together = panels.shape[2], 16  # rows that fill a cache line of the panel
-    for first in range(0, len(index), together):
-        panel, offset, group = panels[first // width], first % width, index[first : first + together]
+    for row in range(first * width, min(last * width, len(index)), together):
+        panel, offset, group = panels[row // width], row % width, index[row : row + together]
         for k in range(len(origin)):
             for i in range(len(group)):
                 panel[k, np.uint64(offset + i)] = X[np.uint64(group[i]), k] - origin[k]
 
 
 @compiled
-def pack_frequent(starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array) -> None:
-    width = panels.shape[2]
-    for number in range(len(panels)):
+def pack_frequent(
+    starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array, first: int, last: int
+) -> None:
+    width, final = panels.shape[2], len(index) - 1
+    for number in range(first, last):
         for offset in range(min(width, len(index) - number * width)):
-            i = index[number * width + offset]
+            row = number * width + offset
+            far, near, i = index[min(row + 2 * AHEAD, final)], starts[index[min(row + AHEAD, final)]], index[row]
+            prefetch(starts, far)
+            prefetch(places, near)
+            prefetch(values, near)
+            prefetch(values, near + ALIGNMENT // values.itemsize)
             for e in range(np.uint64(starts[i]), np.uint64(splits[i])):
                 panels[number, np.uint32(places[e]), offset] = values[e]
 

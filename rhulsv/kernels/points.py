@@ -5,16 +5,16 @@ so that the innermost loops run along memory; they are packed once and then met 
 their entries that are not zero, unless there are so many that BLAS is faster.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from rhulsv.arrays import Array, Matrix, dense, is_sparse
+from rhulsv.arrays import Array, Matrix, aligned, dense, is_sparse
 from rhulsv.kernels import packing
 from rhulsv.kernels.kernel import Kernel, centre, moved, some_rows
-from rhulsv.kernels.packing import ALIGNMENT
 from rhulsv.kernels.strips import STRIP
+from rhulsv.resources import Resources
 
 BLAS_STRIPS = 2  # in a panel
 RARE_STRIPS = 4  # a wider panel makes the rare attributes' lists long enough to be worth looking up
@@ -27,6 +27,7 @@ FREQUENT = 1 / 15  # beyond that, only an attribute that this share of the rows 
 FORMULA_COST = 0.14
 BLAS_COST, ATTRIBUTE_COST = 0.0085, 0.03  # for each attribute
 NEAR_COST, FAR_COST = 0.0085, 0.03  # for each listed entry
+PACKING_COST = 0.7  # to put one entry into a panel
 
 
 class Panels(NamedTuple):
@@ -51,9 +52,10 @@ class DensePoints:
         packing.gather(self.X, self.origin, index, values)
         return values
 
-    def panels(self, index: Array, dtype: type) -> Panels:
+    def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
         values, norms = _empty_panels(self.norms[index], self.terms, BLAS_STRIPS, dtype)
-        packing.pack_dense(self.X, self.origin, index, values)
+        loop = partial(packing.pack_dense, self.X, self.origin, index, values)
+        on.share(loop, len(values), len(index) * self.terms * PACKING_COST)
         return Panels(values, norms, None)
 
 
@@ -84,11 +86,12 @@ class ListedPoints:
     def columns(self, index: Array, dtype: type) -> tuple[Array, ...]:
         return (index, *self._lists, self._single if dtype is np.float32 else self._values)
 
-    def panels(self, index: Array, dtype: type) -> Panels:
+    def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
         strips = RARE_STRIPS + int(self._rare / (POINTERS_PER_ENTRY * self.terms * STRIP)) if self._rare else 1
         values, norms = _empty_panels(self.norms[index], len(self.origin) - self._rare, strips, dtype)
-        packing.pack_frequent(*self._lists, self._values, index, values)
-        rare = packing.pack_rare(*self._lists, self._values, index, values, self._rare) if self._rare else None
+        lists = (*self._lists, self._single if dtype is np.float32 else self._values, index)
+        on.share(partial(packing.pack_frequent, *lists, values), len(values), len(index) * self.terms * PACKING_COST)
+        rare = packing.pack_rare(*lists, values, self._rare) if self._rare else None
         return Panels(values, norms, rare)
 
     @cached_property
@@ -124,7 +127,6 @@ def _empty_panels(norms: Array, attributes: int, strips: int, dtype: type) -> tu
     count = -(-len(norms) // (strips * STRIP))
     width = -(-len(norms) // (count * STRIP)) * STRIP
     count = -(-len(norms) // width)
-    room: Array = np.zeros(count * (attributes + 1) * width + ALIGNMENT, dtype)
-    room = room[-room.__array_interface__["data"][0] % ALIGNMENT // room.itemsize :][: len(room) - ALIGNMENT]
-    room[: len(norms)] = norms
-    return room[count * width :].reshape(count, attributes, width), room[: count * width].reshape(count, width)
+    padded = aligned(np.zeros, (count, width), dtype)
+    padded.ravel()[: len(norms)] = norms
+    return aligned(np.zeros, (count, attributes, width), dtype), padded

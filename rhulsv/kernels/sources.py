@@ -1,8 +1,7 @@
 """Where kernel values come from: a formula through the tile loops, or a matrix or function of the user's."""
 
 import math
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,12 +10,10 @@ from rhulsv.arrays import EPSILON, Array, Matrix, dense
 from rhulsv.compiling import array_code
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
-from rhulsv.kernels.tiles import sweep_for, tile_depth
+from rhulsv.kernels.tiles import mirror, sweep_for, tile_depth
 from rhulsv.resources import Resources
 
-SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more than it saves
-BALANCED_TASK = 400e3  # a thread gets up to four of these, so that one that starts late holds up little
-LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
+MIRROR_COST = 0.7  # nanoseconds to copy a value across the diagonal
 FLOAT32_RANGE = (1e-15, 1e15)  # sizes whose squares and sums neither overflow nor lose digits in float32
 PROBES = np.linspace(-1, 1, 33)
 LOOKUP_VALUES = 2**20  # asked of a user's matrix or function at a time
@@ -55,13 +52,16 @@ class Source(Protocol):
 
     def accuracy(self, dtype: type) -> Accuracy: ...
 
-    def pack(self, rows: Array, dtype: type) -> Any:
+    def pack(self, rows: Array, dtype: type, on: Resources) -> Any:
         """Whatever `sweep` needs to know about these rows."""
 
     def sweep(
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
     ) -> None:
         """sums += coefficients.T @ K[columns, rows], and store[slots] = K[columns, rows] where slots >= 0."""
+
+    def square(self, packed: Any, rows: Array, values: Array, on: Resources) -> None:
+        """values = K[rows, rows]."""
 
 
 def source_of(kernel: Kernel, X: Matrix) -> Source:
@@ -72,15 +72,6 @@ def source_of(kernel: Kernel, X: Matrix) -> Source:
     return Computed(kernel, points, points)
 
 
-def spans(count: int, nanoseconds: float, on: Resources) -> list[tuple[int, int]]:
-    """Cut `count` equal pieces of work into tasks that are worth a thread and quick to interrupt."""
-    if nanoseconds < 2 * SHORTEST_TASK:
-        return [(0, count)]
-    each = max(min(int(nanoseconds / (on.threads * BALANCED_TASK)), 4), math.ceil(nanoseconds / LONGEST_TASK))
-    tasks = min(count, int(nanoseconds / SHORTEST_TASK), on.threads * each)
-    return list(pairwise(count * k // tasks for k in range(tasks + 1)))
-
-
 class Computed:
     def __init__(self, kernel: Kernel, rows: Points, columns: Points) -> None:
         self.kernel, self.rows, self.columns = kernel, rows, columns
@@ -88,27 +79,32 @@ class Computed:
         self._sweep = sweep_for(kernel.type, isinstance(columns, ListedPoints))
         self._accuracies: dict[type, Accuracy] = {}
 
-    def pack(self, rows: Array, dtype: type) -> Any:
-        return self.rows.panels(rows, dtype)
+    def pack(self, rows: Array, dtype: type, on: Resources) -> Any:
+        return self.rows.panels(rows, dtype, on)
 
     def sweep(
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
     ) -> None:
+        loop = partial(self._sweep, *self._operands(packed, columns, coefficients), sums, slots, store, False)
+        on.share(loop, len(packed.values), sums.shape[1] * len(columns) * self.cost)
+
+    def square(self, packed: Any, rows: Array, values: Array, on: Resources) -> None:
+        size, halved = len(rows), self.cost > 2 * MIRROR_COST and len(packed.values) > 1
+        operands = self._operands(packed, rows, np.empty((size, 0)))
+        loop = partial(self._sweep, *operands, np.empty((0, size)), np.arange(size), values, halved)
+        on.share(loop, len(packed.values), size * size * self.cost)
+        if halved:
+            on.share(partial(mirror, values), size, size * size / 2 * MIRROR_COST)
+
+    def _operands(self, packed: Any, columns: Array, coefficients: Array) -> tuple[Any, ...]:
         real = packed.values.dtype.type
-        operands = (
+        return (
             self.columns.columns(columns, real),
             self.columns.norms[columns].astype(real),
-            packed.values,
-            packed.norms,
-            packed.rare,
+            *packed,
             tuple(map(real, self.kernel.arguments)),
             np.array(coefficients, real, order="C"),
-            sums,
-            slots,
-            store,
         )
-        work = spans(len(packed.values), sums.shape[1] * len(columns) * self.cost, on)
-        on.map(lambda span: self._sweep(*operands, *span), work)
 
     def accuracy(self, dtype: type) -> Accuracy:
         if dtype not in self._accuracies:
@@ -159,7 +155,7 @@ class LookedUp:
         """Of the values met so far, which are the only ones that any sum holds."""
         return Accuracy(self._largest, 0.0 if dtype is np.float64 else math.inf)
 
-    def pack(self, rows: Array, dtype: type) -> Any:
+    def pack(self, rows: Array, dtype: type, on: Resources) -> Any:
         return self.X[rows] if self.kernel.function else rows
 
     def sweep(
@@ -178,3 +174,7 @@ class LookedUp:
             sums += coefficients[part].T @ values
             if (kept := slots[part] >= 0).any():
                 store[slots[part][kept]] = values[kept]
+
+    def square(self, packed: Any, rows: Array, values: Array, on: Resources) -> None:
+        size = len(rows)
+        self.sweep(packed, rows, np.empty((size, 0)), np.empty((0, size)), np.arange(size), values, on)

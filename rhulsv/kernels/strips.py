@@ -119,3 +119,17 @@ def put(typing: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
         builder.store(values[3], _address(context, builder, signature, values), align=4)
 
     return types.void(matrix, types.intp, types.intp, strip), generate
+
+
+@intrinsic
+def prefetch(typing: Any, vector: Any, position: Any) -> Any:
+    """Start to bring vector[position] into the cache. A position out of bounds does no harm."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        entry = builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [builder.bitcast(entry, cgutils.voidptr_t), *for_reading_data])
+
+    return types.void(vector, types.intp), generate

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.compiling import compiler
 from rhulsv.kernels import strips, vectorised
-from rhulsv.kernels.packing import ALIGNMENT
 from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters import elementary, kernels
@@ -19,6 +18,8 @@ from rhulsv.parameters.kernels import KernelType
 
 SHALLOW_TILE = 64  # columns summed in their own precision before the sum goes into float64
 DEEP_TILE = 384  # BLAS needs more to reach its speed
+CHUNK = 1024  # rows of the kernel matrix; a thread adds up whole chunks of cached columns
+PATCH = 64  # a square of this side stays in the first-level cache
 
 compiled = compiler(fastmath={"contract"})
 
@@ -87,12 +88,13 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         sums: Array,
         slots: Array,
         store: Array,
+        triangle: bool,
         first_panel: int,
         last_panel: int,
     ) -> None:
         """Over some panels of rows: sums += coefficients.T @ K[columns], and store[slots] = K[columns].
 
-        A column whose slot is negative is not stored.
+        A column whose slot is negative is not stored. For a `triangle`, the columns before each panel are skipped.
         """
         _ = stamp
         width, count, outputs = panels.shape[2], len(column_norms), len(sums)
@@ -102,7 +104,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         for number in range(first_panel, last_panel):
             panel, offset = panels[number], number * width
             rows = min(width, sums.shape[1] - offset)
-            for first in range(0, count, depth):
+            for first in range(offset if triangle else 0, count, depth):
                 last = min(first + depth, count)
                 if by_blas:
                     np.dot(columns[first:last], panel, tile[: last - first])
@@ -142,7 +144,8 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
 
 @compiled
 def add_stored(store: Array, slots: Array, coefficients: Array, sums: Array, first: int, last: int) -> None:
-    """sums += coefficients @ store[slots], between two rows of the kernel matrix."""
+    """sums += coefficients @ store[slots], over some chunks."""
+    first, last = first * CHUNK, last * CHUNK
     total, whole = sums[first:last], len(slots) - len(slots) % 4
     for i in range(0, whole, 4):
         a, b = store[slots[i], first:last], store[slots[i + 1], first:last]
@@ -157,9 +160,21 @@ def add_stored(store: Array, slots: Array, coefficients: Array, sums: Array, fir
 
 
 @compiled
-def copy_stored(store: Array, slots: Array, rows: Array, target: Array, target_slots: Array) -> None:
-    """target[target_slots] = store[slots][:, rows]."""
-    for i in range(len(slots)):
+def copy_stored(
+    store: Array, slots: Array, rows: Array, target: Array, target_slots: Array, first: int, last: int
+) -> None:
+    """target[target_slots] = store[slots][:, rows], for some of the slots."""
+    for i in range(first, last):
         line, copy = store[slots[i]], target[target_slots[i]]
         for j in range(len(rows)):
             copy[j] = line[np.uint64(rows[j])]
+
+
+@compiled
+def mirror(square: Array, first: int, last: int) -> None:
+    """Copy the lower triangle into some rows of the upper, a patch at a time."""
+    for top in range(first, last, PATCH):
+        for left in range(top, len(square), PATCH):
+            for i in range(top, min(top + PATCH, last)):
+                for j in range(np.uint64(max(left, i)), np.uint64(min(left + PATCH, len(square)))):
+                    square[np.uint64(i), j] = square[j, np.uint64(i)]

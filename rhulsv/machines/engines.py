@@ -37,8 +37,8 @@ class Engine(Protocol):
     def take(self, positions: Array, share: float) -> "Engine":
         """The engine of some of these examples, with a share of the memory."""
 
-    def fill(self) -> None:
-        """Compute now what the engines taken from this one would otherwise each compute."""
+    def fill(self, order: Array | None = None) -> None:
+        """Compute now what the engines taken from this one would each compute. `order` groups their examples."""
 
     def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
         """K[positions, columns] @ coefficients in float64. Several threads may ask at once."""
@@ -79,8 +79,8 @@ class KernelEngine:
     def take(self, positions: Array, share: float) -> "KernelEngine":
         return KernelEngine(self.gram.take(positions, share))
 
-    def fill(self) -> None:
-        self.gram.fill()
+    def fill(self, order: Array | None = None) -> None:
+        self.gram.fill(order)
 
     def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
         return self.gram.expand_exactly(positions, columns, coefficients)
@@ -131,7 +131,7 @@ class LinearEngine:
     def take(self, positions: Array, share: float) -> "LinearEngine":
         return LinearEngine(self.rows.take(positions), self.resources)
 
-    def fill(self) -> None:
+    def fill(self, order: Array | None = None) -> None:
         pass
 
     def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:

@@ -23,6 +23,7 @@ from rhulsv.solvers.certificate import TRUSTED_ROUNDING, Status
 from rhulsv.solvers.solve import Solution
 
 MANY_PARTS, SMALL_CLASS = 20, 200  # such pairs use most of the kernel matrix between them
+TINY_PART = 250  # rows; a smaller one is mostly Python, in which threads only take turns
 ROUGH_TOLERANCE = 0.01  # of the spread of scores that only feed an estimate
 NO_FIT = Fit(np.empty(0), 0.0, 0.0, 0.0, Solution(np.empty(0), np.empty(0), (), Status.OPTIMAL, 0.0, 0.0, 0.0, 0))
 """Of a pair of classes that are both missing from a fold."""
@@ -54,7 +55,7 @@ class Trainer:
         self.done = np.zeros(len(self.parts))
         with serial_blas():
             if len(self.parts) > MANY_PARTS and len(self.examples.y) < SMALL_CLASS * np.sqrt(2 * len(self.parts)):
-                self.engine.fill()
+                self.engine.fill(np.argsort(self.examples.y, kind="stable"))
             fits = self._fits(parameters, again, None)
             machine = assemble(self.parts, fits, self.examples, parameters)
             check_separable(machine)
@@ -72,7 +73,7 @@ class Trainer:
     def _fits(self, p: Parameters, again: bool, effort: float | None) -> list[Fit]:
         job = partial(Trainer._fit_part, p=p, costs=self.examples.costs(p), again=again, effort=effort)
         items = list(zip(range(len(self.parts)), self.parts, self.starts, strict=True))
-        results = self.jobs(p).map(job, items, lambda number, _: self._report(number, 1.0))
+        results = self.jobs(p).map(job, items, lambda number, _: self._report(number, 1.0), self._has_tiny_parts)
         self.starts = [start for _, start in results]
         return [fit for fit, _ in results]
 
@@ -93,6 +94,10 @@ class Trainer:
         if (again or p.probability) and solution.status != Status.INSEPARABLE:
             return formulation.read(solution), Start.after(part.rows, formulation.qp, solution, rounding)
         return formulation.read(solution), None
+
+    @property
+    def _has_tiny_parts(self) -> bool:
+        return sum(len(part.rows) for part in self.parts) < TINY_PART * len(self.parts)
 
     def _report(self, number: int, fraction: float) -> None:
         if self.done is not None:
@@ -169,7 +174,9 @@ class Trainer:
             targets[position][items[position][2]] = values
             resources.progress("Estimating probabilities", (position + 1) / len(items))
 
-        self.jobs(p).map(partial(Trainer._roughly_without, p=p, costs=self.examples.costs(p)), items, done)
+        self.jobs(p).map(
+            partial(Trainer._roughly_without, p=p, costs=self.examples.costs(p)), items, done, self._has_tiny_parts
+        )
         return scores
 
     def _roughly_without(self, item: tuple[Part, Start | None, Array], p: Parameters, costs: Array) -> Array | float:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import blas, get_blas_funcs, get_lapack_funcs, lapack
 
 from rhulsv.arrays import Array
-from rhulsv.kernels.sources import FLOAT32_RANGE, spans
+from rhulsv.kernels.sources import FLOAT32_RANGE
 from rhulsv.resources import Resources
 
 PANEL = 128  # columns
@@ -93,9 +93,9 @@ def _in_place(matrix: Array, extra: Array) -> bool:
 def _eliminate(H: Array, L: Array, first: int, last: int, resources: Resources) -> None:
     """Fill a panel of L with that of H, less what the earlier panels account for."""
 
-    def fill(span: tuple[int, int]) -> None:
-        rows = slice(first + span[0], first + span[1])
+    def fill(top: int, bottom: int) -> None:
+        rows = slice(first + top, first + bottom)
         np.subtract(H[rows, first:last], L[rows, :first] @ L[first:last, :first].T, out=L[rows, first:last])
 
     rows = len(H) - first
-    resources.map(fill, spans(rows, rows * first * (last - first) * PRODUCT_COST, resources))
+    resources.share(fill, rows, rows * first * (last - first) * PRODUCT_COST)

@@ -18,9 +18,11 @@ SMALL_BLOCK, LARGE_BLOCK = 200, 1536  # the larger still fits the last-level cac
 WHOLE_COST = 1e6  # nanoseconds of kernel values; up to this, one block is cheaper than the rounds that would avoid it
 SAMPLE, SAMPLE_REDUCTION = 0.25, 0.15  # a cold start begins with a rough solution for this share of the variables
 REDUCTION = 0.1  # of the violation in a round. Solving a subset further is undone by the variables outside it
-FEW_VIOLATORS, DEEP_REDUCTION = 0.5, 0.003  # with so few for each free variable, little will be undone
+FEW_VIOLATORS, DEEP_REDUCTION = 0.5, 0.01  # with so few for each free variable, little will be undone
 FINAL = 0.9  # of the tolerance, which leaves room for rounding
+FINAL_BLOCK = 0.55  # a block that stopped at the very goal would drift back over it when the next one moves
 MOSTLY = 0.6
+DENSE_SUPPORT = 0.1, 0.5  # shares of support vectors, and of those with the violators, that foretell most columns
 PER_VIOLATOR, PER_FREE = 1.5, 0.4  # active variables at a bound: the spare ones would violate once the others move
 NEIGHBOURHOODS = 12  # in one block
 
@@ -38,21 +40,25 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         frees = int(np.count_nonzero(is_free))
         wrong = trespass(iterate, None if frees else subset)
         violators, block_size = ~is_free & (wrong > tolerance / 2), _block_size(frees, search)
-        joining = _joining(iterate, frees, int(np.count_nonzero(violators)))
-        reduction = REDUCTION
+        violating, reduction = int(np.count_nonzero(violators)), REDUCTION
+        joining = int(PER_VIOLATOR * violating + PER_FREE * frees)
+        if gram.keeps_columns:
+            joining = min(joining, support := int(np.count_nonzero(iterate.x)))  # a new column costs more than a round
+            if support > DENSE_SUPPORT[0] * size and support + violating > DENSE_SUPPORT[1] * size:
+                gram.hold()  # by symmetry, that takes half the values
+        joining = max(joining, SMALL_BLOCK)
         if frees + joining <= max(block_size, MOSTLY * size):
             subset = _active(iterate, is_free, violators, wrong, joining)
-            if np.count_nonzero(violators) < FEW_VIOLATORS * frees:
+            if violating < FEW_VIOLATORS * frees:
                 reduction = DEEP_REDUCTION
-        elif frees < block_size / 2 < np.count_nonzero(violators):
+        elif frees < block_size / 2 < violating:
             subset = _random_block(iterate, is_free, violators, block_size - frees, random)
         else:
             subset = _local_block(iterate, is_free | violators, wrong, block_size)
-        goal = max(FINAL * tolerance, reduction * violation)
         if len(subset) <= block_size + 2 * SMALL_BLOCK or len(subset) == size:
-            yield search.optimise(iterate, subset, goal)
+            yield search.optimise(iterate, subset, max(FINAL_BLOCK * tolerance, reduction * violation))
         else:
-            yield _solve_apart(iterate, subset, goal, search)
+            yield _solve_apart(iterate, subset, max(FINAL * tolerance, reduction * violation), search)
 
 
 def _solve_apart(iterate: Iterate, subset: Array, goal: float, search: Search) -> float:
@@ -75,15 +81,6 @@ def _block_size(frees: int, search: Search) -> int:
     return min(max(2 * frees, 2 * SMALL_BLOCK), LARGE_BLOCK)
 
 
-def _joining(iterate: Iterate, frees: int, violators: int) -> int:
-    """How many variables at a bound to make active.
-
-    Where columns are kept, a round costs little and a new column much, so the support at most doubles.
-    """
-    wanted = int(PER_VIOLATOR * violators + PER_FREE * frees)
-    return max(SMALL_BLOCK, min(wanted, int(np.count_nonzero(iterate.x))) if iterate.gram.keeps_columns else wanted)
-
-
 def _active(iterate: Iterate, is_free: Array, violators: Array, wrong: Array, joining: int) -> Array:
     """Violators on one side need partners on the other, so both sides have a share."""
     if iterate.gram.keeps_columns:
@@ -102,8 +99,13 @@ def _random_block(iterate: Iterate, is_free: Array, violators: Array, count: int
 
 
 def _local_block(iterate: Iterate, candidates: Array, wrong: Array, count: int) -> Array:
-    """The worst violators, and the neighbours of a few: close examples trade alphas, so they move best together."""
-    qp, gram, chosen = iterate.qp, iterate.gram, most_violating(iterate, SMALL_BLOCK)
+    """The worst violators, and the neighbours of a few: close examples trade alphas, so they move best together.
+
+    Dear kernel values make for a smaller block. They come of many attributes, where neighbours are less close.
+    """
+    qp, gram = iterate.qp, iterate.gram
+    worst, count = (count // 3, count // 3) if gram.keeps_columns else (SMALL_BLOCK, count)
+    chosen = most_violating(iterate, worst)
     centres = np.unique(qp.examples_of(least(iterate.everything, -wrong, NEIGHBOURHOODS)))
     closeness = qp.by_variable(gram.expand(centres, np.ones(len(centres))))
     chosen[least(np.flatnonzero(candidates), -closeness[candidates], count)] = True

@@ -11,6 +11,7 @@ from numba import njit
 
 from rhulsv.arrays import Array
 from rhulsv.compiling import compiler
+from rhulsv.kernels.tiles import add_stored
 from rhulsv.solvers.box import Box
 from rhulsv.solvers.newton import newton, newton_cost
 from rhulsv.solvers.qp import Block, Constraints
@@ -62,8 +63,9 @@ def _pairs(H: Array, x: Array, residual: Array, c: Constraints, tolerance: float
 
 
 def _residual_at(moved: Array, H: Array, x: Array, residual: Array) -> Array:
-    changed = np.flatnonzero(moved != x)
-    return residual - (moved - x)[changed] @ H[changed]
+    changed, residual = np.flatnonzero(moved != x), residual.copy()
+    add_stored(H, changed, (x - moved)[changed], residual, 0, len(x))
+    return residual
 
 
 @njit(inline="always")
