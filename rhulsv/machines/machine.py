@@ -189,7 +189,12 @@ class Machine:
             functions = len(self.weights)
             return Expansion(Kernel.of(self.parameters), self.weights, np.eye(functions), np.array([functions]))
         counts = self.counts if self.by_pairs and len(self.biases) > 1 else self.counts.sum(keepdims=True)
-        return Expansion(Kernel.of(self.parameters), self.support_vectors, self.coefficients, counts)
+        operands = Kernel.of(self.parameters), self.support_vectors, self.coefficients, counts
+        if self.parameters.device == "gpu":
+            from rhulsv.gpu.operators import DeviceExpansion
+
+            return DeviceExpansion(*operands)
+        return Expansion(*operands)
 
     @cached_property
     def _weights(self) -> Array:

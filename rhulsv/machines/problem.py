@@ -20,7 +20,7 @@ from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Progress, Resources
 
-OF_THE_ENGINE = {"form", "chunking", "optimizer", "memory_mb", "multiclass_method", "seed"}
+OF_THE_ENGINE = {"form", "chunking", "optimizer", "device", "memory_mb", "multiclass_method", "seed"}
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ def run_jobs(
     """As `Jobs.map`, which does the work wherever forking would not pay or would not be safe."""
     resources = request.resources
     count = min(resources.threads, len(items))
-    if count < 2 or len(request.examples.y) > MOST_ROWS or not _can_fork():
+    on_gpu = request.parameters.device == "gpu"  # CUDA does not survive a fork
+    if count < 2 or len(request.examples.y) > MOST_ROWS or on_gpu or not _can_fork():
         return Jobs(resources, build, data).map(function, items, done)
     _warm_up(request)
     own = Resources(resources.threads // count, resources.memory / count / MEGABYTE, resources.seconds_left)

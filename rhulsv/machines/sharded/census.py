@@ -84,6 +84,7 @@ def _check(p: Parameters, folder: str | Path) -> None:
         (p.C in (0, np.inf), "Give a finite C above 0"),
         (isinstance(p.class_weight, dict) and not all(p.class_weight.values()), "Give no class a weight of 0"),
         (p.probability, "Leave out probability"),
+        (p.device == "gpu", "Set device = cpu"),
     ):
         if is_wrong:
             what = "A folder is read as shards for the consensus form of a linear machine"

@@ -16,8 +16,8 @@ __all__ = ["Rows", "applies", "solve_linear"]
 
 
 def applies(p: Parameters) -> bool:
-    """Asking for the dual form, or for a decomposer or an optimizer by name, is asking for the kernel solvers."""
-    by_default = p.form == "auto" and p.chunking == "auto" and p.optimizer == "smo"
+    """Asking for the dual form, a decomposer, an optimizer or the GPU is asking for the kernel solvers."""
+    by_default = p.form == "auto" and p.chunking == "auto" and p.optimizer == "smo" and p.device == "cpu"
     return p.kernel == "linear" and (by_default or p.form in ("primal", "consensus"))
 
 
