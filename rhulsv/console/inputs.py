@@ -3,18 +3,16 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from rhulsv.console.menus.prompts import Item, Menu, at_terminal, prompts_on
 from rhulsv.console.options import READING_FLAGS, yes_or_no
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import choose_machine
 from rhulsv.data.layout import Layout
 from rhulsv.data.reading import read, read_chunks
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError, about
 from rhulsv.parameters.schema import Parameters
 
 Result = TypeVar("Result")
@@ -39,16 +37,6 @@ def read_training(path: str, options: Namespace, parameters: Parameters) -> tupl
             return p.changed(machine=choose_machine(used, p))
 
     return data, settled(with_machine, options, parameters)
-
-
-@contextmanager
-def about(path: str) -> Iterator[None]:
-    """Errors raised on arrays get the name of the file that the arrays came from."""
-    try:
-        yield
-    except InputError as error:
-        error.path = error.path or path
-        raise
 
 
 def read_like(path: str, options: Namespace, layout: Layout, parameters: Parameters) -> Dataset:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix
-from rhulsv.console.inputs import about
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.domain import outside_domain
+from rhulsv.errors import about
 from rhulsv.machines import voting
 from rhulsv.machines.machine import Machine
 from rhulsv.parameters.kernels import Domain

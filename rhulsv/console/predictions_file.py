@@ -11,7 +11,7 @@ from rhulsv.arrays import Array
 from rhulsv.console.predicting import Predicted, classes_of
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import label_text
-from rhulsv.data.spelling import as_spreadsheet_text
+from rhulsv.data.text.spelling import as_spreadsheet_text
 from rhulsv.machines.machine import Machine
 from rhulsv.saving import replacing
 

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.limits import MAX_CLASSES
 from rhulsv.data.matrix import as_numbers, as_vector
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError
 from rhulsv.parameters.schema import Parameters
 
 SURELY_CLASSES = 10

@@ -49,10 +49,6 @@ class Layout:
     has_header: bool = False
     decimal_comma: bool = False
 
-    @staticmethod
-    def plain(width: int) -> Layout:
-        return Layout(width)
-
     @property
     def attribute_names(self) -> list[str]:
         if self.columns:

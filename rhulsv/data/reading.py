@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.data import libsvm, npz, rhul
-from rhulsv.data.dataset import Dataset, count_of, join
+from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.formats import TABLE_FORMATS
 from rhulsv.data.layout import Layout
-from rhulsv.data.recognition import recognise
-from rhulsv.data.request import Request
+from rhulsv.data.readers import libsvm, npz, rhul
+from rhulsv.data.readers.chunks import join
+from rhulsv.data.readers.options import ReadOptions
+from rhulsv.data.readers.recognition import recognise
 from rhulsv.data.source import Source, opened
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
@@ -41,10 +42,10 @@ def read(
     A training file is read without `like`, and its rows that lack a label are left out unless `all_rows` is
     set. Any other file is read `like` the training file's `.layout`, and gives a row for each of its own.
     """
-    request = Request(format, header, sheet, like, (parameters or Parameters()).changed(**settings), all_rows)
+    options = ReadOptions(format, header, sheet, like, (parameters or Parameters()).changed(**settings), all_rows)
     with opened(os.fspath(path)) as source:
-        data = join(list(_chunks(source, request)))
-        return _labelled_rows(data) if request.needs_labels else data
+        data = join(list(_chunks(source, options)))
+        return _labelled_rows(data) if options.needs_labels else data
 
 
 def read_chunks(
@@ -58,11 +59,11 @@ def read_chunks(
     **settings: Any,
 ) -> Iterator[Dataset]:
     """What `read` gives, in one or more pieces of bounded size. The last piece's notes cover the whole file."""
-    request = Request(format, header, sheet, like, (parameters or Parameters()).changed(**settings))
+    options = ReadOptions(format, header, sheet, like, (parameters or Parameters()).changed(**settings))
     with opened(os.fspath(path)) as source:
         batch: list[Dataset] = []
         rows = values = 0
-        for chunk in _chunks(source, request):
+        for chunk in _chunks(source, options):
             if rows >= CHUNK_ROWS or values >= CHUNK_VALUES:
                 yield join(batch)
                 batch, rows, values = [], 0, 0
@@ -71,34 +72,34 @@ def read_chunks(
         yield join(batch)
 
 
-def _chunks(source: Source, request: Request) -> Iterator[Dataset]:
+def _chunks(source: Source, options: ReadOptions) -> Iterator[Dataset]:
     """At least one."""
     chunk = None
-    for chunk in _reader(source, request):
+    for chunk in _reader(source, options):
         yield replace(chunk, path=source.path)
     if chunk is None:
-        layout = request.like or Layout.plain(0)
+        layout = options.like or Layout(0)
         yield Dataset(np.zeros((0, layout.width)), None, np.zeros(0, bool), np.zeros(0, np.int64), layout, source.path)
 
 
-def _reader(source: Source, request: Request) -> Iterator[Dataset]:
-    format = _settled_format(source, request.format)
+def _reader(source: Source, options: ReadOptions) -> Iterator[Dataset]:
+    format = _settled_format(source, options.format)
     if format is None:
         return iter(())
     if format in (*TABLE_FORMATS, "text"):
         from rhulsv.data.tables import reading as tables
 
-        return tables.chunks(source, format, request)
+        return tables.chunks(source, format, options)
     for name in COLUMN_SETTINGS:
-        if getattr(request.parameters, name) and not request.like:
+        if getattr(options.parameters, name) and not options.like:
             raise InputError(f"{name} names a table's column, but this file is in {format} format. Leave {name} out.")
     if format == "libsvm":
         return libsvm.chunks(
-            source, request.like, request.parameters.kernel == "precomputed", request.parameters.threads
+            source, options.like, options.parameters.kernel == "precomputed", options.parameters.threads
         )
     if format == "rhul":
-        return rhul.chunks(source, request.like, request.needs_labels)
-    return npz.chunks(source, request.like)
+        return rhul.chunks(source, options.like, options.needs_labels)
+    return npz.chunks(source, options.like)
 
 
 def _settled_format(source: Source, given: str | None) -> str | None:

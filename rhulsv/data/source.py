@@ -12,10 +12,9 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.limits import MAX_LINE, check_expansion
 from rhulsv.decoding import as_text, encoding_of
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError, about
 
 BLOCK = 2**20
 """Text is parsed in blocks of about this many characters: enough to repay each call, and small beside the data."""
@@ -61,11 +60,8 @@ class Source:
 def opened(path: str) -> Iterator[Source]:
     """Trouble inside the block comes out as an InputError that names the file. `-` is standard input."""
     try:
-        with _seekable(path) as file, _decompressed(file, path) as plain:
+        with about(path), _seekable(path) as file, _decompressed(file, path) as plain:
             yield Source(path, plain, plain.seek(0, os.SEEK_END))
-    except InputError as error:
-        error.path = error.path or path
-        raise
     except OSError as error:
         raise InputError(f"Cannot read this file: {error.strerror or error}.", path) from None
     except MemoryError:

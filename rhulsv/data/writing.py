@@ -19,7 +19,7 @@ from rhulsv.data.formats import COMPRESSORS, ENDINGS, WRITTEN_FORMATS, format_by
 from rhulsv.data.labels import label_text
 from rhulsv.data.limits import MAX_FILLED_CELLS
 from rhulsv.data.matrix import row_blocks
-from rhulsv.data.spelling import as_spreadsheet_text
+from rhulsv.data.text.spelling import as_spreadsheet_text
 from rhulsv.errors import InputError
 from rhulsv.saving import replacing
 

@@ -77,7 +77,7 @@ class Machine:
     @property
     def reading_layout(self) -> Layout:
         """How to read new files: as the training file was read, or as plain attributes if there was none."""
-        return self.layout or Layout.plain(self.attributes)
+        return self.layout or Layout(self.attributes)
 
     @property
     def by_pairs(self) -> bool:

@@ -25,7 +25,7 @@ def texts(path):
 
 
 def dataset(X, y):
-    return Dataset(X, y, np.full(X.shape[0], y is not None), np.arange(X.shape[0]), Layout.plain(X.shape[1]))
+    return Dataset(X, y, np.full(X.shape[0], y is not None), np.arange(X.shape[0]), Layout(X.shape[1]))
 
 
 def drawn(path, data, is_labelled=True, **settings):

@@ -5,10 +5,9 @@ import pytest
 
 import rhulsv
 from rhulsv.arrays import is_sparse
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.layout import Layout
 from rhulsv.data.reading import read
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError
 from tests.shared import DATA, needs_data
 
 TRAINING = """name,age,sex,class
@@ -58,7 +57,7 @@ def test_a_missing_attribute_is_named(refusal, layout):
 
 
 def test_a_machine_from_arrays_takes_a_table(read_text, refusal):
-    plain = Layout.plain(2)
+    plain = Layout(2)
     assert read_text("a,b,y\n1,2,cat\n", like=plain).y.tolist() == ["cat"]
     assert read_text("1,2\n", like=plain).y is None
     assert refusal("1,2\n3,\n", like=plain).line == 2

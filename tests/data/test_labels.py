@@ -2,10 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.labels import choose_machine, class_codes, encode_classes, find_class, label_text
 from rhulsv.data.reading import read
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError
 from rhulsv.parameters.schema import Parameters
 from tests.shared import data_file, needs_data
 

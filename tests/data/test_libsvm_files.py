@@ -60,7 +60,7 @@ def test_the_training_files_first_index_applies_to_the_test_file(read_text, refu
 
 def test_a_machine_from_arrays_takes_either_first_index(read_text):
     for text in ("1 0:5 1:6\n", "1 1:5 2:6\n"):
-        assert read_text(text, like=Layout.plain(3)).X.tolist() == [[5, 6, 0]]
+        assert read_text(text, like=Layout(3)).X.tolist() == [[5, 6, 0]]
 
 
 def test_a_narrower_file_is_padded_and_a_wider_one_noted(read_text):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from rhulsv.arrays import dense
-from rhulsv.data import decimals
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.formats import WRITTEN_FORMATS
 from rhulsv.data.layout import Layout
 from rhulsv.data.reading import read
-from rhulsv.data.words import LARGE_FILE, from_rows
+from rhulsv.data.text import decimals
+from rhulsv.data.text.words import LARGE_FILE, from_rows
 from rhulsv.data.writing import write
 from rhulsv.errors import InputError
 from tests.data.test_table_forms import FORMS
@@ -62,7 +62,7 @@ def test_numbers_are_exactly_pythons(words):
 @given(arrays(float, st.tuples(st.integers(1, 12), st.integers(1, 5)), elements=st.just(0.0) | FLOATS), LABELS)
 def test_whatever_is_written_reads_back_the_same(path, format, X, labels):
     y = np.resize(labels, len(X))
-    notes = write(path, Dataset(X, y, np.ones(len(y), bool), np.arange(len(y)), Layout.plain(X.shape[1])), format)
+    notes = write(path, Dataset(X, y, np.ones(len(y), bool), np.arange(len(y)), Layout(X.shape[1])), format)
     data = read(path)
     assert np.array_equal(dense(data.X), X)
     assert np.array_equal(data.y, np.unique(y, return_inverse=True)[1] + 1 if notes else y)

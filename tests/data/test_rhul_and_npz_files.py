@@ -60,16 +60,16 @@ def test_a_bad_value_is_named_with_its_line(refusal):
 
 
 def test_new_rows_need_no_labels(read_text):
-    assert read_text("2 2\n1 2\n3 4\n", like=Layout.plain(2)).y is None
+    assert read_text("2 2\n1 2\n3 4\n", like=Layout(2)).y is None
     assert read_text("2 2\n1 2\n3 4\n", machine="novelty").X.shape == (2, 2)
-    assert read_text("3 2\n1 2 ?\n3 4 1\n5 6\n", like=Layout.plain(2)).labelled.tolist() == [False, True, False]
-    assert read_text(npz(X=X), like=Layout.plain(2)).y is None
-    assert read_text(npz(X=X, y=[1, np.nan, 2]), like=Layout.plain(2)).labelled.tolist() == [True, False, True]
+    assert read_text("3 2\n1 2 ?\n3 4 1\n5 6\n", like=Layout(2)).labelled.tolist() == [False, True, False]
+    assert read_text(npz(X=X), like=Layout(2)).y is None
+    assert read_text(npz(X=X, y=[1, np.nan, 2]), like=Layout(2)).labelled.tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("content", ["1 2\n1 2 1\n", npz(X=X, y=Y)])
 def test_another_width_than_in_training_is_refused(refusal, content):
-    assert "2 attributes, but the machine was trained on 3" in refusal(content, like=Layout.plain(3)).message
+    assert "2 attributes, but the machine was trained on 3" in refusal(content, like=Layout(3)).message
 
 
 @pytest.mark.parametrize(

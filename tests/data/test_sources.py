@@ -12,10 +12,9 @@ import numpy as np
 import pytest
 
 from rhulsv.data import reading
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.limits import MAX_COLUMNS, MAX_LINE
 from rhulsv.data.reading import read, read_chunks
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError
 from tests.shared import ROOT
 
 TEXT = b"1 1:0.5\n-1 1:2\n"

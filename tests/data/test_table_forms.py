@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from rhulsv import decoding
-from rhulsv.data.ambiguity import Ambiguous
+from rhulsv.errors import Ambiguous
 
 NAMES = ["δ13C", "mass", "site", "class"]
 ROWS = [

@@ -6,7 +6,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import rhulsv
 from rhulsv.data.scaling import Scaling
-from rhulsv.data.shards import Statistics
+from rhulsv.data.statistics import Statistics
 from rhulsv.machines.sharded.training import train_shards
 from tests.reference import blobs, documents, waves
 

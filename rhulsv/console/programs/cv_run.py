@@ -9,7 +9,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.cluster import connected
-from rhulsv.console.inputs import about, read_training, what_was_read
+from rhulsv.console.inputs import read_training, what_was_read
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.reports import validation as report
 from rhulsv.console.reports.parameters import settings
@@ -19,6 +19,7 @@ from rhulsv.console.terminal import exit_status, note, show, show_json
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.folds import USUAL_FOLDS
 from rhulsv.data.labels import label_text
+from rhulsv.errors import about
 from rhulsv.machines.parts import ADVICE
 from rhulsv.parameters.files import as_typed
 from rhulsv.parameters.schema import Parameters

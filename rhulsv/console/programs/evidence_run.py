@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 
-from rhulsv.console.inputs import about, read_like, read_test, read_training, what_was_read
+from rhulsv.console.inputs import read_like, read_test, read_training, what_was_read
 from rhulsv.console.outputs import same_file, saved
 from rhulsv.console.predicting import predict
 from rhulsv.console.predictions_file import predictions_file
@@ -18,6 +18,7 @@ from rhulsv.console.tally import Tally
 from rhulsv.console.terminal import exit_status, note, show, show_json
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import class_codes
+from rhulsv.errors import about
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
 from rhulsv.tuning.evidence.result import Evidence

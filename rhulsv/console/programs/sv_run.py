@@ -11,7 +11,7 @@ from typing import Any
 import numba  # noqa: F401
 
 from rhulsv.arrays import Array
-from rhulsv.console.inputs import about, read_like, read_training, what_was_read
+from rhulsv.console.inputs import read_like, read_training, what_was_read
 from rhulsv.console.options import overrides
 from rhulsv.console.outputs import same_file, saved
 from rhulsv.console.plots import new_plot
@@ -26,7 +26,7 @@ from rhulsv.console.reports.tables import RULE, Lists
 from rhulsv.console.tally import Tally
 from rhulsv.console.terminal import exit_status, note, show, show_json
 from rhulsv.data.dataset import Dataset
-from rhulsv.errors import InputError
+from rhulsv.errors import InputError, about
 from rhulsv.machines.machine import Machine, load
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import MACHINES, Parameters

@@ -11,10 +11,10 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data.dataset import count_of
-from rhulsv.data.spelling import MISSING, amount, is_missing_number, number_text, tidy
 from rhulsv.data.tables.grid import Grid
 from rhulsv.data.tables.heading import Heading
-from rhulsv.data.words import Words
+from rhulsv.data.text.spelling import MISSING, amount, is_missing_number, number_text, tidy
+from rhulsv.data.text.words import Words
 from rhulsv.errors import InputError
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import Column, Layout
 from rhulsv.data.limits import MAX_CATEGORIES, MAX_CLASSES
-from rhulsv.data.spelling import amount
 from rhulsv.data.tables import clues, roles
 from rhulsv.data.tables.cells import stray_word
 from rhulsv.data.tables.survey import FEW_CATEGORIES, Contents, Profile, Survey
+from rhulsv.data.text.spelling import amount
 from rhulsv.errors import InputError
 
 DATES = "holds dates; to use them, give them as days since the first"

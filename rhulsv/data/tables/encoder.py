@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.dataset import DENSE_SHARE, Dataset, SparseRows, count_of
+from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
-from rhulsv.data.request import Request
-from rhulsv.data.row_labels import as_in_training, with_all_digits
-from rhulsv.data.spelling import key
+from rhulsv.data.readers.chunks import DENSE_SHARE, SparseRows
+from rhulsv.data.readers.options import ReadOptions
+from rhulsv.data.readers.row_labels import as_in_training, with_all_digits
 from rhulsv.data.tables import percentages
 from rhulsv.data.tables.cells import Cells, stray_word
 from rhulsv.data.tables.totals import Totals
+from rhulsv.data.text.spelling import key
 from rhulsv.errors import InputError
 
 NONE, ABSENT = -1, -2
@@ -24,14 +25,14 @@ TOTAL = "a total or mean of the rows above"
 class Encoder:
     """`columns` maps some of the file's `width` positions to the layout's columns, with the attributes in order."""
 
-    def __init__(self, layout: Layout, columns: dict[int, Column], width: int, request: Request) -> None:
-        self.layout, self.columns, self.training = layout, columns, request.like is None
+    def __init__(self, layout: Layout, columns: dict[int, Column], width: int, options: ReadOptions) -> None:
+        self.layout, self.columns, self.training = layout, columns, options.like is None
         self.attributes = [at for at, column in columns.items() if column.role in ATTRIBUTE_ROLES]
         widths = [len(columns[at].attribute_names) for at in self.attributes]
         self.offsets = np.cumsum([0, *widths[:-1]], dtype=np.int32)
         self.is_category = np.array([columns[at].role == "category" for at in self.attributes], bool)
         self.first_by_role = {column.role: at for at, column in reversed(columns.items())}
-        self.needs_labels = request.needs_labels and "label" in self.first_by_role
+        self.needs_labels = options.needs_labels and "label" in self.first_by_role
         self.fills = np.array([columns[at].fill for at in self.attributes], float)
         self.filled, self.unseen = np.zeros((2, len(self.attributes)), np.int64)
         self.totals = Totals(width)

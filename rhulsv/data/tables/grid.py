@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from rhulsv.data.words import Words, from_rows
+from rhulsv.data.text.words import Words, from_rows
 
 Row: TypeAlias = tuple[int, list[str]]
 """A line number and its cells."""

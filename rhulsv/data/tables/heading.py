@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mode
 
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.dataset import count_of
-from rhulsv.data.spelling import MISSING, amount, is_missing_number, key, name_key, tidy
 from rhulsv.data.tables.clues import LABEL_NAMES
 from rhulsv.data.tables.grid import Grid, Row
 from rhulsv.data.tables.separated import NUMBER_SHAPE
+from rhulsv.data.text.spelling import MISSING, amount, is_missing_number, key, name_key, tidy
+from rhulsv.errors import Ambiguous
 
 MOST_TITLE_ROWS = 40
 MOST_UNIT_ROWS = 2

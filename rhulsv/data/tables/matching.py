@@ -6,10 +6,10 @@ from dataclasses import replace
 from rhulsv.data.dataset import count_of
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import ATTRIBUTE_ROLES, Column, Layout
-from rhulsv.data.spelling import name_key
 from rhulsv.data.tables.cells import Cells
 from rhulsv.data.tables.heading import Heading
 from rhulsv.data.tables.roles import assigned, holds_row_names, holds_text
+from rhulsv.data.text.spelling import name_key
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 

@@ -9,7 +9,7 @@ import polars
 from rhulsv.data.limits import check_expansion
 from rhulsv.data.source import Source, unpacking
 from rhulsv.data.tables.grid import BLOCK_CELLS, TOP_ROWS, Grid, top_of
-from rhulsv.data.words import CELL_END, ROW_END, Words, split_at
+from rhulsv.data.text.words import CELL_END, ROW_END, Words, split_at
 from rhulsv.errors import InputError
 
 BYTES_A_CELL = 8

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import listed
 from rhulsv.data.layout import Layout
-from rhulsv.data.request import Request
+from rhulsv.data.readers.options import ReadOptions
 from rhulsv.data.source import Source
 from rhulsv.data.tables import decimal_mark, heading, matching, percentages, separated
 from rhulsv.data.tables.cells import Table
@@ -17,19 +17,19 @@ from rhulsv.data.tables.survey import Survey
 from rhulsv.parameters.schema import Parameters
 
 
-def chunks(source: Source, format: str, request: Request) -> Iterator[Dataset]:
-    like, parameters, grid = request.like, request.parameters, _grid(source, format, request.sheet)
+def chunks(source: Source, format: str, options: ReadOptions) -> Iterator[Dataset]:
+    like, parameters, grid = options.like, options.parameters, _grid(source, format, options.sheet)
     if not grid.top:
         return
     may_ask = like is None or like.has_header
-    top = heading.find(grid, request.header, _expected_names(like, parameters), may_ask)
+    top = heading.find(grid, options.header, _expected_names(like, parameters), may_ask)
     table = Table(grid, top, source.size, decimal_mark.is_comma(grid, top.first_line, like))
     sample = next(table.blocks(may_lack_last=like is not None), None)
     if sample is None:
         return
     notes = [*grid.notes, *table.heading.notes, *(["Read commas as decimal marks."] if table.decimal_comma else [])]
     if like is None:
-        layout, on_columns = layout_of(Survey(table, sample, parameters, request.needs_labels))
+        layout, on_columns = layout_of(Survey(table, sample, parameters, options.needs_labels))
         columns = dict(enumerate(layout.columns))
         notes += on_columns
     else:
@@ -37,7 +37,7 @@ def chunks(source: Source, format: str, request: Request) -> Iterator[Dataset]:
         unknown = [name for at, name in enumerate(top.names) if name and at not in columns]
         notes += [f"Left out {listed(unknown)}, which the training file did not have."] if unknown else []
     notes += ["Read percentages as fractions: 12% is 0.12."] if percentages.marked(sample).any() else []
-    encoder = Encoder(layout, columns, len(top.names), request)
+    encoder = Encoder(layout, columns, len(top.names), options)
     for cells in table.blocks(may_lack_last=like is not None and _label_may_be_cut_off(table, encoder)):
         chunk = encoder.encode(cells)
         yield replace(chunk, notes=notes + chunk.notes)

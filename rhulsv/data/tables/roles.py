@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.labels import listed
-from rhulsv.data.spelling import key, name_key
 from rhulsv.data.tables import clues
 from rhulsv.data.tables.cells import Cells
 from rhulsv.data.tables.heading import Heading
-from rhulsv.errors import InputError
+from rhulsv.data.text.spelling import key, name_key
+from rhulsv.errors import Ambiguous, InputError
 from rhulsv.parameters.schema import Parameters
 
 FEW_VALUES = 30

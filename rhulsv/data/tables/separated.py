@@ -11,7 +11,7 @@ from statistics import mode
 from rhulsv.data.limits import MAX_COLUMNS
 from rhulsv.data.source import Source
 from rhulsv.data.tables.grid import Grid, Row, in_blocks, top_of
-from rhulsv.data.words import Words, split_at, split_at_spaces
+from rhulsv.data.text.words import Words, split_at, split_at_spaces
 from rhulsv.decoding import WINDOWS
 from rhulsv.errors import InputError
 

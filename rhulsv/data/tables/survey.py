@@ -9,11 +9,11 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data.limits import MAX_CATEGORIES
-from rhulsv.data.spelling import key
 from rhulsv.data.tables import clues, percentages, roles
 from rhulsv.data.tables.cells import Cells, Table
 from rhulsv.data.tables.encoder import row_weights
 from rhulsv.data.tables.totals import Totals
+from rhulsv.data.text.spelling import key
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 

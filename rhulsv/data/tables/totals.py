@@ -3,8 +3,8 @@
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.spelling import key
 from rhulsv.data.tables.cells import Cells
+from rhulsv.data.text.spelling import key
 
 ROWS_JUDGED = 8
 """At the end of each block. Other statistics, such as a standard deviation, may follow a total."""

@@ -7,12 +7,11 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook
 
-from rhulsv.data.ambiguity import Ambiguous
 from rhulsv.data.labels import label_text
 from rhulsv.data.limits import MAX_SHEET_CELLS
 from rhulsv.data.source import Source, unpacking
 from rhulsv.data.tables.grid import Grid, Row, in_blocks, top_of
-from rhulsv.errors import InputError
+from rhulsv.errors import Ambiguous, InputError
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
 

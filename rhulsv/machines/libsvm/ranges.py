@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.decimals import number
 from rhulsv.data.limits import MAX_ATTRIBUTES
 from rhulsv.data.scaling import Scaling
 from rhulsv.data.source import opened
+from rhulsv.data.text.decimals import number
 from rhulsv.errors import InputError
 from rhulsv.parameters.schema import Parameters
 from rhulsv.saving import replacing

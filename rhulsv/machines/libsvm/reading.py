@@ -10,13 +10,14 @@ from os import PathLike
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, widened
-from rhulsv.data import libsvm
-from rhulsv.data.dataset import Dataset, count_of, join
-from rhulsv.data.decimals import number
+from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES, MAX_CLASSES
+from rhulsv.data.readers import libsvm
+from rhulsv.data.readers.chunks import join
 from rhulsv.data.scaling import Scaling
 from rhulsv.data.source import Source, opened
+from rhulsv.data.text.decimals import number
 from rhulsv.errors import InputError
 from rhulsv.machines.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, LARGEST_LABEL, RANGE_ENDING, SVM_TYPES
 from rhulsv.machines.libsvm.ranges import Ranges

@@ -12,7 +12,8 @@ from rhulsv.arrays import Array, is_sparse
 from rhulsv.data.labels import as_labels, choose_machine
 from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_CLASSES
-from rhulsv.data.shards import Reader, Statistics, common_layout, shard_paths
+from rhulsv.data.shards import Reader, common_layout, shard_paths
+from rhulsv.data.statistics import Statistics
 from rhulsv.errors import InputError
 from rhulsv.jobs import Jobs, counting, given
 from rhulsv.machines.examples import USUAL_C, Examples, settled

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data import decimals
 from rhulsv.data.source import Source
+from rhulsv.data.text import decimals
 from rhulsv.errors import InputError
 
 LARGE_FILE = 2**22

@@ -9,7 +9,7 @@ from rhulsv.parameters.schema import Parameters
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     format: str | None
     header: bool | None
     sheet: str | int | None

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from rhulsv.data.decimals import number
 from rhulsv.data.labels import label_text
+from rhulsv.data.text.decimals import number
 
 MISSING = frozenset(
     ["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]

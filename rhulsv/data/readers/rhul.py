@@ -11,9 +11,9 @@ from rhulsv.arrays import Array
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES
-from rhulsv.data.row_labels import RowLabels
+from rhulsv.data.readers.row_labels import RowLabels
 from rhulsv.data.source import Source
-from rhulsv.data.words import Words, plain_blocks, split_at_spaces
+from rhulsv.data.text.words import Words, plain_blocks, split_at_spaces
 from rhulsv.errors import InputError
 
 _HEADER = re.compile(r"\s*([0-9]{1,30})\s+([0-9]{1,30})(?!\S)")

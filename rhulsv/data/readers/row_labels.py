@@ -3,8 +3,8 @@
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.spelling import MISSING, WHOLE_FLOATS_BELOW, key, tidy
-from rhulsv.data.words import Words
+from rhulsv.data.text.spelling import MISSING, WHOLE_FLOATS_BELOW, key, tidy
+from rhulsv.data.text.words import Words
 from rhulsv.errors import InputError
 
 

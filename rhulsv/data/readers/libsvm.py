@@ -9,13 +9,14 @@ from itertools import islice
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.dataset import Dataset, SparseRows
-from rhulsv.data.decimals import number
+from rhulsv.data.dataset import Dataset
 from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES, MAX_FILLED_CELLS
-from rhulsv.data.row_labels import RowLabels
+from rhulsv.data.readers.chunks import SparseRows
+from rhulsv.data.readers.row_labels import RowLabels
 from rhulsv.data.source import Source
-from rhulsv.data.words import Words, plain_blocks, split_at_spaces
+from rhulsv.data.text.decimals import number
+from rhulsv.data.text.words import Words, plain_blocks, split_at_spaces
 from rhulsv.errors import InputError
 from rhulsv.resources import Resources, available_cores
 
@@ -30,7 +31,7 @@ _COLON = ord(":")
 def chunks(source: Source, like: Layout | None, precomputed: bool, threads: int | None = None) -> Iterator[Dataset]:
     if like is None:
         # The first index and the width are known only at the end.
-        parts = list(_as_written(source, Layout.plain(0), threads))
+        parts = list(_as_written(source, Layout(0), threads))
         like = _fit(parts, precomputed)
         yield from (_laid_out(part, like) for part in _emptied(parts))
         return
@@ -116,7 +117,7 @@ def _as_written(source: Source, like: Layout, threads: int | None) -> Iterator[D
             if isinstance(scanned, InputError):
                 raise scanned  # here, so that of several faults the first in the file is named
             rows, words, numbers, has_label = scanned
-            yield Dataset(rows, *labels.read(words, numbers, words.firsts, has_label), words.lines, Layout.plain(0))
+            yield Dataset(rows, *labels.read(words, numbers, words.firsts, has_label), words.lines, Layout(0))
 
 
 def _parse(block: str, first_line: int, file_size: int) -> tuple[SparseRows, Words, Array, Array] | None:
