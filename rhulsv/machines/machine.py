@@ -191,9 +191,9 @@ class Machine:
         counts = self.counts if self.by_pairs and len(self.biases) > 1 else self.counts.sum(keepdims=True)
         operands = Kernel.of(self.parameters), self.support_vectors, self.coefficients, counts
         if self.parameters.device == "gpu":
-            from rhulsv.gpu.operators import DeviceExpansion
+            from rhulsv.gpu import for_prediction
 
-            return DeviceExpansion(*operands)
+            return for_prediction(*operands)
         return Expansion(*operands)
 
     @cached_property
