@@ -53,5 +53,5 @@ def widened(X: Matrix, width: int) -> Matrix:
 def aligned(make: Callable[..., Array], shape: tuple[int, ...], dtype: type) -> Array:
     """The array that `np.empty` or `np.zeros` makes, beginning on a cache line."""
     room = make((size := math.prod(shape)) + ALIGNMENT, dtype)
-    skip = -room.__array_interface__["data"][0] % ALIGNMENT // room.itemsize
+    skip = -room.ctypes.data % ALIGNMENT // room.itemsize
     return room[skip : skip + size].reshape(shape)

@@ -59,6 +59,7 @@ class Resources:
         self._threads = threads
         self.memory_mb = memory_mb
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self.is_watched = progress is not None
         self.progress: Progress = progress or (lambda task, fraction: None)
 
     @property

@@ -109,7 +109,7 @@ class Expansion:
     def _points(self) -> Any:
         from rhulsv.kernels.points import prepare
 
-        return prepare(self.kernel, self.vectors[self._order])
+        return prepare(self.kernel, self.vectors[self._order], Resources(threads=1))
 
     def _compiled(self, X: Matrix, dtype: type, resources: Resources) -> tuple[Array, Array]:
         """Each thread lays out its own rows, which with few support vectors is half the work."""
@@ -122,7 +122,7 @@ class Expansion:
     def _compiled_rows(self, X: Matrix, points: Any, dtype: type, resources: Resources) -> tuple[Array, Array]:
         from rhulsv.kernels.sources import Computed
 
-        source = Computed(self.kernel, points.like(self.kernel.stretch(X)), points)
+        source = Computed(self.kernel, points.like(self.kernel.stretch(X), resources), points)
         if not np.isfinite(source.accuracy(dtype).rounding):
             dtype = np.float64
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))

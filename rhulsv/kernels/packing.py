@@ -12,29 +12,25 @@ compiled = compiler(fastmath={"reassoc", "contract"})
 
 
 @compiled
-def measure(X: Array, origin: Array) -> tuple[Array, Array]:
-    """Each example's squared distance from the origin, and the number of entries that differ from it before its own."""
-    norms, starts = np.empty(len(X)), np.empty(len(X) + 1, np.int64)
-    starts[0] = 0
-    for i in range(len(X)):
+def measure(X: Array, origin: Array, norms: Array, counts: Array, first: int, last: int) -> None:
+    """Some examples' squared distances from the origin, and their numbers of entries that differ from it."""
+    for i in range(first, last):
         total, count = 0.0, 0
         for k in range(len(origin)):
             entry = X[i, k] - origin[k]
             total += entry * entry
             count += entry != 0
-        norms[i], starts[i + 1] = total, starts[i] + count
-    return norms, starts
+        norms[i], counts[i] = total, count
 
 
 @compiled
-def list_entries(X: Array, origin: Array, entries: int) -> tuple[Array, Array]:
-    places, values, count = np.empty(entries + 1, np.int32), np.empty(entries + 1), np.uint64(0)
-    for i in range(len(X)):
-        for k in range(len(origin)):
+def list_entries(X: Array, origin: Array, starts: Array, places: Array, values: Array, first: int, last: int) -> None:
+    for i in range(first, last):
+        count, end, k = np.uint64(starts[i]), np.uint64(starts[i + 1]), np.uint64(0)
+        while count < end:
             entry = X[i, k] - origin[k]
             places[count], values[count] = k, entry
-            count += np.uint64(entry != 0)
-    return places[:entries], values[:entries]
+            count, k = count + np.uint64(entry != 0), k + np.uint64(1)
 
 
 @compiled

@@ -40,12 +40,12 @@ class Panels(NamedTuple):
 
 
 class DensePoints:
-    def __init__(self, X: Array, origin: Array, cost: float) -> None:
+    def __init__(self, X: Array, origin: Array, cost: float, on: Resources) -> None:
         self.X, self.origin, self.cost, self.terms = _read_only(X), origin, cost, X.shape[1]
-        self.norms = packing.measure(self.X, origin)[0]
+        self.norms = _measured(self.X, origin, on)[0]
 
-    def like(self, X: Matrix) -> "DensePoints":
-        return DensePoints(dense(X), self.origin, self.cost)
+    def like(self, X: Matrix, on: Resources) -> "DensePoints":
+        return DensePoints(dense(X), self.origin, self.cost, on)
 
     def columns(self, index: Array, dtype: type) -> Array:
         values: Array = np.empty((len(index), self.terms), dtype)
@@ -62,14 +62,17 @@ class DensePoints:
 class ListedPoints:
     """Example i has entries starts[i]:starts[i + 1], of frequent attributes up to splits[i] and then of rare ones."""
 
-    def __init__(self, X: Matrix, origin: Array, cost: float, frequent: Array | None = None) -> None:
+    def __init__(self, X: Matrix, origin: Array, cost: float, on: Resources, frequent: Array | None = None) -> None:
         if is_sparse(X):
             X = moved(X, origin)
             starts, places, values = X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(float)
             self.norms = packing.listed_norms(starts, values)
         else:
-            self.norms, starts = packing.measure(_read_only(X), origin)
-            places, values = packing.list_entries(_read_only(X), origin, starts[-1])
+            X = _read_only(X)
+            self.norms, counts = _measured(X, origin, on)
+            starts = np.concatenate([[0], counts.cumsum()])
+            places, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+            on.share(partial(packing.list_entries, X, origin, starts, places, values), len(X), X.size * PACKING_COST)
         splits = starts[1:]
         if len(origin) > FAR_ATTRIBUTES:
             if frequent is None:
@@ -80,8 +83,8 @@ class ListedPoints:
         self._frequent, self._lists, self._values = frequent, (starts, splits, places), values
         self._rare = 0 if frequent is None else int(np.count_nonzero(~frequent))
 
-    def like(self, X: Matrix) -> "ListedPoints":
-        return ListedPoints(X, self.origin, self.cost, self._frequent)
+    def like(self, X: Matrix, on: Resources) -> "ListedPoints":
+        return ListedPoints(X, self.origin, self.cost, on, self._frequent)
 
     def columns(self, index: Array, dtype: type) -> tuple[Array, ...]:
         return (index, *self._lists, self._single if dtype is np.float32 else self._values)
@@ -102,18 +105,24 @@ class ListedPoints:
 Points = DensePoints | ListedPoints
 
 
-def prepare(kernel: Kernel, X: Matrix) -> Points:
+def prepare(kernel: Kernel, X: Matrix, on: Resources) -> Points:
     """The examples in whichever layout is faster, whatever form they came in."""
     X, width = kernel.stretch(X), X.shape[1]
     origin = centre(X) if kernel.type.stationary else np.zeros(width)
     if kernel.type.by_attribute:
-        return DensePoints(X, origin, FORMULA_COST + width * ATTRIBUTE_COST)
+        return DensePoints(X, origin, FORMULA_COST + width * ATTRIBUTE_COST, on)
     some = some_rows(X)
     entries = (some.nnz if is_sparse(X) else np.count_nonzero(some != origin)) / some.shape[0]
     listing = entries * (NEAR_COST if width <= NEAR_ATTRIBUTES else FAR_COST)
     if listing <= width * BLAS_COST:
-        return ListedPoints(X, origin, FORMULA_COST + listing)
-    return DensePoints(dense(X), origin, FORMULA_COST + width * BLAS_COST)
+        return ListedPoints(X, origin, FORMULA_COST + listing, on)
+    return DensePoints(dense(X), origin, FORMULA_COST + width * BLAS_COST, on)
+
+
+def _measured(X: Array, origin: Array, on: Resources) -> tuple[Array, Array]:
+    norms, counts = np.empty(len(X)), np.empty(len(X), np.int64)
+    on.share(partial(packing.measure, X, origin, norms, counts), len(X), X.size * PACKING_COST / 2)
+    return norms, counts
 
 
 def _read_only(X: Array) -> Array:

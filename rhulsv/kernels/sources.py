@@ -64,11 +64,11 @@ class Source(Protocol):
         """values = K[rows, rows]."""
 
 
-def source_of(kernel: Kernel, X: Matrix) -> Source:
+def source_of(kernel: Kernel, X: Matrix, on: Resources) -> Source:
     """The kernel values among the rows of X."""
     if kernel.type.formula is None:
         return LookedUp(kernel, X)
-    points = prepare(kernel, X)
+    points = prepare(kernel, X, on)
     return Computed(kernel, points, points)
 
 

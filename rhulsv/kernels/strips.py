@@ -84,17 +84,16 @@ def rounded(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
-def two_to_the(typing: Any, n: Any) -> Any:
-    """For whole n within the range of exponents, by writing the exponent's bits."""
-    layout = np.finfo(n.real.name)
+def as_exponent(typing: Any, x: Any) -> Any:
+    """The power of two whose exponent field is the lowest bits of x."""
+    layout = np.finfo(x.real.name)
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        # Adding a number this large leaves n + the exponent's bias in the lowest bits.
-        shifted = builder.fadd(values[0], n.vector([2.0**layout.nmant + layout.maxexp - 1] * n.lanes))
-        whole = ir.VectorType(ir.IntType(layout.bits), n.lanes)
-        return builder.bitcast(builder.shl(builder.bitcast(shifted, whole), whole([layout.nmant] * n.lanes)), n.vector)
+        whole = ir.VectorType(ir.IntType(layout.bits), x.lanes)
+        bits = builder.shl(builder.bitcast(values[0], whole), whole([layout.nmant] * x.lanes))
+        return builder.bitcast(bits, x.vector)
 
-    return n(n), generate
+    return x(x), generate
 
 
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:

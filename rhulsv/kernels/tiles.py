@@ -11,7 +11,7 @@ import numpy as np
 from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.compiling import compiler
 from rhulsv.kernels import strips, vectorised
-from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
+from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, prefetch, put
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters import elementary, kernels
 from rhulsv.parameters.kernels import KernelType
@@ -19,6 +19,7 @@ from rhulsv.parameters.kernels import KernelType
 SHALLOW_TILE = 64  # columns summed in their own precision before the sum goes into float64
 DEEP_TILE = 384  # BLAS needs more to reach its speed
 CHUNK = 1024  # rows of the kernel matrix; a thread adds up whole chunks of cached columns
+FEW_ROWS, LINES_AHEAD = 512, 4  # the processor does not see so short a read coming, so it is told
 PATCH = 64  # a square of this side stays in the first-level cache
 
 compiled = compiler(fastmath={"contract"})
@@ -165,7 +166,9 @@ def copy_stored(
 ) -> None:
     """target[target_slots] = store[slots][:, rows], for some of the slots."""
     for i in range(first, last):
-        line, copy = store[slots[i]], target[target_slots[i]]
+        line, copy, coming = store[slots[i]], target[target_slots[i]], store[slots[min(i + LINES_AHEAD, last - 1)]]
+        for j in range(0, len(rows) if len(rows) < FEW_ROWS else 0, ALIGNMENT // 8):
+            prefetch(coming, rows[j])
         for j in range(len(rows)):
             copy[j] = line[np.uint64(rows[j])]
 

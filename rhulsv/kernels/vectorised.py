@@ -8,12 +8,10 @@ import numpy as np
 from numba import types
 from numba.extending import overload, register_jitable
 
-from rhulsv.kernels.strips import Strip, filled_like, larger, rounded, smaller, two_to_the
+from rhulsv.kernels.strips import Strip, as_exponent, filled_like, larger, rounded, smaller
 from rhulsv.parameters import elementary
 
-LOG2_E = 1 / math.log(2)
-LN2_HIGH, LN2_LOW = 0.693359375, -2.1219444005469057e-4  # the first has few bits, so its multiples are exact
-EXP_TERMS = {types.float32: 8, types.float64: 13}  # Taylor terms that reach each precision on [-ln 2 / 2, ln 2 / 2]
+LN_2, LOG2_E = math.log(2), 1 / math.log(2)
 EXP_FLOOR = {types.float32: -60.0, types.float64: -600.0}  # leaves room above the denormal numbers, which are slow
 TANH_SATURATES = 20
 COS_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in reversed(range(15)))
@@ -34,17 +32,26 @@ def _horner(x: Any, series: Any) -> Any:
     return total
 
 
+def _exp2_series(real: Any) -> tuple[float, ...]:
+    """Of 2 to the x on [-1/2, 1/2], highest power first. It is exact at 0, where a small gamma puts every value."""
+    if real == types.float64:
+        return tuple(LN_2**k / math.factorial(k) for k in reversed(range(13)))
+    nodes = np.cos(np.pi * (np.arange(6) + 0.5) / 6) / 2  # Chebyshev's, which save a term
+    return (*np.polyfit(nodes, np.expm1(LN_2 * nodes) / nodes, 5).tolist(), 1.0)
+
+
 @_implements(elementary.exp)
 def _exp(x: Any) -> Callable[[Any], Any]:
     """A power of two times a short series. No formula has a large positive argument."""
     if not isinstance(x, Strip):
         return lambda x: np.exp(x)
-    series, floor = tuple(1 / math.factorial(k) for k in reversed(range(EXP_TERMS[x.real]))), EXP_FLOOR[x.real]
+    series, floor, layout = _exp2_series(x.real), EXP_FLOOR[x.real], np.finfo(x.real.name)
+    shift = 2.0**layout.nmant + layout.maxexp - 1  # adding this rounds, and leaves a biased exponent in the lowest bits
 
     def exp(x: Any) -> Any:
         x = larger(x, floor)
-        n = rounded(x * LOG2_E)
-        return _horner(x - n * LN2_HIGH - n * LN2_LOW, series) * two_to_the(n)
+        shifted = x * LOG2_E + shift
+        return _horner(x * LOG2_E - (shifted - shift), series) * as_exponent(shifted)
 
     return exp
 

@@ -58,7 +58,8 @@ class Engine(Protocol):
 def engine_for(parameters: Parameters, X: Matrix, resources: Resources, share: float = 1) -> Engine:
     if linear.applies(parameters):
         return LinearEngine(linear.Rows.of(X), resources)
-    return KernelEngine(Gram(source_of(Kernel.of(parameters), X), np.float32, resources, share * resources.memory))
+    source = source_of(Kernel.of(parameters), X, resources)
+    return KernelEngine(Gram(source, np.float32, resources, share * resources.memory))
 
 
 class KernelEngine:

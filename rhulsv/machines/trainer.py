@@ -52,7 +52,7 @@ class Trainer:
     def train(self, parameters: Parameters, again: bool = False) -> Machine:
         """The machine that a user gets: as `fit`, with refusals, progress and probabilities."""
         check_nu(self.parts, self.examples, parameters)
-        self.done = np.zeros(len(self.parts))
+        self.done = np.zeros(len(self.parts)) if self.engine.resources.is_watched else None
         with serial_blas():
             if len(self.parts) > MANY_PARTS and len(self.examples.y) < SMALL_CLASS * np.sqrt(2 * len(self.parts)):
                 self.engine.fill(np.argsort(self.examples.y, kind="stable"))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.search import Patience, Search
 from rhulsv.solvers.selection import least, most_violating, trespass
@@ -25,6 +25,7 @@ MOSTLY = 0.6
 DENSE_SUPPORT = 0.1, 0.5  # shares of support vectors, and of those with the violators, that foretell most columns
 PER_VIOLATOR, PER_FREE = 1.5, 0.4  # active variables at a bound: the spare ones would violate once the others move
 NEIGHBOURHOODS = 12  # in one block
+LINE = ALIGNMENT // 4  # float32 values
 
 
 def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -84,10 +85,10 @@ def _block_size(frees: int, search: Search) -> int:
 def _active(iterate: Iterate, is_free: Array, violators: Array, wrong: Array, joining: int) -> Array:
     """Violators on one side need partners on the other, so both sides have a share."""
     if iterate.gram.keeps_columns:
-        return np.flatnonzero(is_free | most_violating(iterate, joining, ~is_free))
+        return _rounded_up(is_free | most_violating(iterate, joining, ~is_free))
     chosen = is_free | most_violating(iterate, max(SMALL_BLOCK // 2, int(np.count_nonzero(violators))), ~is_free)
     chosen[least(np.flatnonzero(~is_free), -wrong[~is_free], joining)] = True
-    return np.flatnonzero(chosen)
+    return _rounded_up(chosen)
 
 
 def _random_block(iterate: Iterate, is_free: Array, violators: Array, count: int, random: np.random.Generator) -> Array:
@@ -95,7 +96,7 @@ def _random_block(iterate: Iterate, is_free: Array, violators: Array, count: int
     chosen, rising = is_free | most_violating(iterate, NEIGHBOURHOODS), iterate.x < iterate.constraints.upper
     for side in (np.flatnonzero(violators & rising), np.flatnonzero(violators & ~rising)):
         chosen[least(side, random.random(len(side)), count // 2)] = True
-    return np.flatnonzero(chosen)
+    return _rounded_up(chosen)
 
 
 def _local_block(iterate: Iterate, candidates: Array, wrong: Array, count: int) -> Array:
@@ -109,4 +110,11 @@ def _local_block(iterate: Iterate, candidates: Array, wrong: Array, count: int) 
     centres = np.unique(qp.examples_of(least(iterate.everything, -wrong, NEIGHBOURHOODS)))
     closeness = qp.by_variable(gram.expand(centres, np.ones(len(centres))))
     chosen[least(np.flatnonzero(candidates), -closeness[candidates], count)] = True
+    return _rounded_up(chosen)
+
+
+def _rounded_up(chosen: Array) -> Array:
+    """The variables in a mask, and a few more so that each row of their block begins on a cache line."""
+    count = int(np.count_nonzero(chosen))
+    chosen[np.flatnonzero(~chosen[: count + LINE])[: -count % LINE]] = True
     return np.flatnonzero(chosen)

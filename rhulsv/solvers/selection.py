@@ -3,8 +3,11 @@
 import numpy as np
 
 from rhulsv.arrays import Array
+from rhulsv.compiling import array_code
 from rhulsv.solvers.certificate import levels
 from rhulsv.solvers.iterate import Iterate
+
+FAR = 1e300  # arithmetic with this is several times faster than choosing
 
 
 def trespass(iterate: Iterate, settled: Array | None = None) -> Array:
@@ -14,8 +17,12 @@ def trespass(iterate: Iterate, settled: Array | None = None) -> Array:
     """
     c, x, residual = iterate.constraints, iterate.x, iterate.residual
     placed = levels(c, x, residual) if settled is None else levels(c.take(settled), x[settled], residual[settled])
-    pull = c.less_levels(residual, placed)
-    return np.maximum(np.where(x < c.upper, pull, -np.inf), np.where(x > c.lower, -pull, -np.inf))
+    return _trespass(x, c.less_levels(residual, placed), c.lower, c.upper)
+
+
+@array_code
+def _trespass(x: Array, pull: Array, lower: Array, upper: Array) -> Array:
+    return np.maximum(pull - FAR * (x >= upper), -pull - FAR * (x <= lower))
 
 
 def most_violating(iterate: Iterate, count: int, among: Array | bool = True) -> Array:

@@ -77,7 +77,7 @@ def solve(
     search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks, rescuer)
     if progress and (first := iterate.violation) > tolerance:
         search.report = lambda violation: progress(
-            math.log(first / np.clip(violation, tolerance, first), first / tolerance)
+            math.log(first / min(max(violation, tolerance), first), first / tolerance)
         )
     # Float32 steps with float64 corrections reach any tolerance, unless the corrections stop shrinking.
     attempts = FLOAT32_ATTEMPTS if _precise_enough(iterate.qp, iterate.gram, tolerance) else 0

@@ -27,7 +27,7 @@ def test_numpy_and_the_compiled_loops_match_an_independent_evaluation(name):
     X[:20, :2] = 0
     kernel, expected = kernel_of(**settings_of(name)), kernel_matrix(X, X, **settings_of(name))
     np.testing.assert_allclose(kernel.values(X, X), expected, rtol=1e-12, atol=1e-14)
-    source = source_of(kernel, X)
+    source = source_of(kernel, X, Resources(1))
     for dtype in (np.float32, np.float64):
         if np.isfinite(rounding := source.accuracy(dtype).rounding):
             block = Gram(source, dtype, Resources(), 0).block()

@@ -28,7 +28,8 @@ LAYOUTS = {
 
 
 def gram_of(X, dtype=np.float32, memory=1e9, threads=2):
-    return Gram(source_of(Kernel.of(rhulsv.Parameters(gamma=0.4)), X), dtype, Resources(threads), memory)
+    on = Resources(threads)
+    return Gram(source_of(Kernel.of(rhulsv.Parameters(gamma=0.4)), X, on), dtype, on, memory)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
