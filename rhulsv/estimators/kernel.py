@@ -38,6 +38,11 @@ class KernelEstimator(Estimator):
         self._describe(X)
         return self
 
+    def predict(self, X: Any) -> Array:
+        """Values in regression. In novelty detection, +1 inside and -1 for a novelty."""
+        X = self._new_data(X)
+        return self.machine_.predict(X)
+
     @property
     def coef_(self) -> Matrix:
         """With the linear kernel: the weights, of shape (functions, attributes)."""
@@ -144,12 +149,6 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
         self.probA_, self.probB_ = -slopes, intercepts
 
 
-class KernelRegressor(RegressorMixin, KernelEstimator):
-    def predict(self, X: Any) -> Array:
-        X = self._new_data(X)
-        return self.machine_.predict(X)
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVC(KernelClassifier):
     """Classification with a cost C on margin errors, in place of `sklearn.svm.SVC`.
@@ -173,7 +172,7 @@ class NuSVC(KernelClassifier):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVR(KernelRegressor):
+class SVR(RegressorMixin, KernelEstimator):
     """Regression in which errors up to epsilon cost nothing, in place of `sklearn.svm.SVR`.
 
     Adds `loss`, `bias`, `scaling`, `time_limit`, `threads`, `warm_start` and `settings`.
@@ -186,7 +185,7 @@ class SVR(KernelRegressor):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NuSVR(KernelRegressor):
+class NuSVR(RegressorMixin, KernelEstimator):
     """Regression with at most a fraction nu of the rows outside the tube, in place of `sklearn.svm.NuSVR`.
 
     Adds `scaling`, `time_limit`, `threads`, `warm_start` and `settings`.
@@ -209,11 +208,6 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         super().fit(X, None, sample_weight)
         self.offset_ = -self.intercept_
         return self
-
-    def predict(self, X: Any) -> Array:
-        """+1 inside, and -1 for a novelty."""
-        X = self._new_data(X)
-        return self.machine_.predict(X)
 
     def decision_function(self, X: Any) -> Array:
         X = self._new_data(X)

@@ -26,6 +26,14 @@ OF_THE_SCALING = {"scaling", "scale_lower", "scale_upper"}
 OF_THE_EXAMPLES = OF_THE_SCALING | {"machine", "kernel", "bias", "class_weight", "continuous_classes"}
 
 
+def as_arrays(X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Any, Array]:
+    """Checked, with a weight for each row, and a label unless y is None. Only the weights are sure to be a copy."""
+    X = as_matrix(X)
+    weights = as_weights(sample_weight, rows := X.shape[0])
+    labels = None if y is None else one_a_row(as_labels(y), rows, "label")
+    return X, labels, np.ones(rows) if weights is None else weights.copy()
+
+
 def prepare(
     X: Any,
     y: Any,
@@ -39,15 +47,12 @@ def prepare(
 
     While rows are `changing`, class_weight may name a class that is not there just now.
     """
-    X = as_matrix(X)
+    X, y, weights = as_arrays(X, None if parameters.machine == "novelty" else y, sample_weight)
     rows = X.shape[0]
     if 0 in X.shape:
         raise InputError(f"There is nothing to train on: the data have {rows} rows of {X.shape[1]} attributes.")
     if parameters.kernel == "precomputed" and rows != X.shape[1]:
         raise InputError(f"A precomputed kernel matrix must be square, but this one is {rows} x {X.shape[1]}.")
-    weights = as_weights(sample_weight, rows)
-    weights = np.ones(rows) if weights is None else weights.copy()
-    y = None if y is None or parameters.machine == "novelty" else one_a_row(as_labels(y), rows, "label")
     if y is not None and isinstance(parameters.class_weight, dict) and parameters.machine != "regression":
         _drop_weightless_classes(y, weights, parameters.class_weight, must_exist=not changing)
     parameters = replace(parameters, machine=choose_machine(y if y is None else y[weights > 0], parameters))

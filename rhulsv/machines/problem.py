@@ -8,13 +8,13 @@ import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse, stack, widened
 from rhulsv.data.labels import as_labels
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
+from rhulsv.data.matrix import as_vector, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.machines.examples import Examples, settled
 from rhulsv.machines.frames import in_order, names_of
 from rhulsv.machines.machine import Machine
-from rhulsv.machines.preparing import OF_THE_EXAMPLES, OF_THE_SCALING, prepare, warn_of_unused
+from rhulsv.machines.preparing import OF_THE_EXAMPLES, OF_THE_SCALING, as_arrays, prepare, warn_of_unused
 from rhulsv.machines.trainer import Trainer
 from rhulsv.parameters import rules
 from rhulsv.parameters.schema import Parameters
@@ -33,11 +33,8 @@ class _Given:
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any) -> "_Given":
-        X = as_matrix(X).copy()
-        rows = X.shape[0]
-        weights = as_weights(sample_weight, rows)
-        labels = None if y is None else one_a_row(as_labels(y), rows, "label").copy()
-        return cls(X, labels, np.ones(rows) if weights is None else weights.copy())
+        X, y, weights = as_arrays(X, y, sample_weight)
+        return cls(X.copy(), None if y is None else y.copy(), weights)
 
 
 class Problem:

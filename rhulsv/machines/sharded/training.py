@@ -20,7 +20,7 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Progress, Resources, serial_blas
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Extremes, Status
-from rhulsv.solvers.linear.consensus import Chunk, Consensus, Request, Units
+from rhulsv.solvers.linear.consensus import Chunk, ChunkRequest, Consensus, Units
 
 Sides = tuple[int | None, int | None]
 """A decision function's positive and negative class, as in a Part."""
@@ -65,7 +65,7 @@ class Shard:
             self._chunks = {sides: Chunk(self.resources, (qp, X if len(part.rows) == X.shape[0] else X[part.rows]))}
         return function(self._chunks[sides], item)
 
-    def ending(self, question: tuple[Sides, Request, Array] | None) -> tuple[Array, Extremes] | None:
+    def ending(self, question: tuple[Sides, ChunkRequest, Array] | None) -> tuple[Array, Extremes] | None:
         """A mask of the support vectors, and the residuals that are furthest out of order at these weights."""
         if question is None:
             return None

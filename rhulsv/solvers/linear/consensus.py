@@ -37,7 +37,7 @@ ROWS_FOR_SIZES = 10_000
 PATIENCE, REAL_PROGRESS = 1000, 0.9  # within this many rounds the gap must fall to this share
 
 
-class Request(NamedTuple):
+class ChunkRequest(NamedTuple):
     """What a chunk is sent in a round."""
 
     weights: Array
@@ -49,7 +49,7 @@ class Request(NamedTuple):
     """The KKT violation to leave, as a share of the chunk's largest target."""
 
 
-class Report(NamedTuple):
+class ChunkReport(NamedTuple):
     """What it answers. The arrays have a row for the positive variables and a row for the negative ones."""
 
     loss: float
@@ -95,7 +95,7 @@ class Chunk:
         qp, X = piece
         self.problem, self.x = LinearProblem.of(qp, Rows.of(X), resources), qp.start
 
-    def step(self, request: Request) -> Report:
+    def step(self, request: ChunkRequest) -> ChunkReport:
         problem, qp, c, penalty = self.problem, self.problem.qp, self.problem.qp.constraints, request.penalty
         pulled = replace(
             qp,
@@ -109,9 +109,9 @@ class Chunk:
         sides = np.array([x.clip(min=0), x.clip(max=0)])
         loss = problem.slack(np.zeros(len(x)), qp.targets - problem.dot(request.weights))
         combinations = np.array([problem.combination(side) for side in sides])
-        return Report(loss, combinations, sides @ qp.targets, sides**2 @ problem.diagonal)
+        return ChunkReport(loss, combinations, sides @ qp.targets, sides**2 @ problem.diagonal)
 
-    def multipliers(self, request: Request) -> Array:
+    def multipliers(self, request: ChunkRequest) -> Array:
         """Repeats the last step, which costs little unless the chunk has been built anew since."""
         self.step(request)
         return self.x
@@ -130,7 +130,7 @@ class Consensus:
         """The best weights so far, with the level last, and the primal objective there."""
         self.factors, self.lower = np.ones(2), -math.inf
         """What makes the chunks' last positive and negative multipliers meet the equality, and the dual objective."""
-        self.requests: list[Request] = []
+        self.requests: list[ChunkRequest] = []
         self._inverses = np.divide(1, ridges, out=np.zeros(len(ridges)), where=ridges > 0)
         self._anchors = np.zeros((len(chunks), len(ridges)))
         self._penalty, self._next_change = 1.0, 0.0
@@ -151,7 +151,7 @@ class Consensus:
 
     def _round(self, accuracy: float) -> None:
         penalty, anchors, agreed = self._penalty, self._anchors, self._agreed(self._anchors)
-        self.requests = [Request(agreed, 2 * agreed - anchor, penalty, accuracy) for anchor in anchors]
+        self.requests = [ChunkRequest(agreed, 2 * agreed - anchor, penalty, accuracy) for anchor in anchors]
         reports = self.chunks.map(Chunk.step, self.requests)
         self._bound(agreed, reports)
         self.rounds += 1
@@ -167,7 +167,7 @@ class Consensus:
     def _agreed(self, anchors: Array) -> Array:
         return anchors.sum(axis=0) / (self.ridges / self._penalty + len(anchors))
 
-    def _bound(self, agreed: Array, reports: list[Report]) -> None:
+    def _bound(self, agreed: Array, reports: list[ChunkReport]) -> None:
         loss, combinations, linear, quadratic = (np.sum(parts, axis=0) for parts in zip(*reports, strict=True))
         primal = float(agreed @ (self.ridges * agreed)) / 2 + float(loss)
         if primal < self.upper:

@@ -10,10 +10,10 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.data.labels import as_labels, class_codes, encode_classes
 from rhulsv.data.limits import MAX_FILLED_CELLS
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
+from rhulsv.data.matrix import as_matrix, as_vector, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.machines.frames import in_order, names_of
-from rhulsv.machines.preparing import prepare
+from rhulsv.machines.preparing import as_arrays, prepare
 from rhulsv.parameters import rules
 from rhulsv.parameters.files import FilePath
 from rhulsv.parameters.schema import Parameters
@@ -70,20 +70,18 @@ class Run:
     ) -> None:
         if y is None:
             raise InputError("Evidence tuning needs labels, and the data have none.")
-        self.names, X = names_of(X), as_matrix(X)
-        y = one_a_row(as_labels(y), X.shape[0], "label")
+        self.names = names_of(X)
+        X, y, weights = as_arrays(X, y, sample_weight)
         self.groups = groups = None if groups is None else one_a_row(as_vector(groups, "groups"), len(y), "group")
-        weights = as_weights(sample_weight, X.shape[0])
         if X.shape[1] > MOST_ATTRIBUTES:
             raise InputError(
                 f"Evidence tuning takes at most {MOST_ATTRIBUTES:,} attributes, not {X.shape[1]:,}. Use `rhulsv tune`."
             )
-        rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
+        rows = np.flatnonzero(weights)
         _check_two_classes(y[rows], parameters)
         self.split = split(rows, encode_classes(y[rows])[1], groups, settings, parameters.seed)
-        self.X, self.y, self.weights, self.settings = X, y, weights, settings
-        if len(self.split.training) < len(rows):
-            self.weights = np.isin(np.arange(len(y)), self.split.training) * (1.0 if weights is None else weights)
+        self.X, self.y, self.settings = X, y, settings
+        self.weights = np.isin(np.arange(len(y)), self.split.training) * weights
 
         chosen = replace(parameters, kernel="ard", bias="none", scaling=_scaling(X, parameters))
         self.examples, self.parameters = prepare(X, y, self.weights, chosen)
@@ -166,15 +164,14 @@ class Run:
         X = self.examples.X[used].astype(float, copy=False)
         return Model(X, signs[positions], self.costs[used] * weights, self.parameters), used
 
-    def _samples(self, used: Array, weights: Array | None, test: Any) -> dict[str, Sample]:
+    def _samples(self, used: Array, weights: Array, test: Any) -> dict[str, Sample]:
         """Training and validation errors are weighted as training weighs them; test errors count rows."""
         classes, held, left = self.examples.classes, self.split.validation, self.split.test
         assert classes is not None
         samples = {"training": Sample(self.X[used], self.model.signs, self.model.weights)}
         if len(held):
-            own = np.ones(len(held)) if weights is None else weights[held]
-            costs = replace(self.examples, y=class_codes(self.y[held], classes), weights=own).costs(self.parameters)
-            samples["validation"] = Sample(self.X[held], _signs(self.y[held], classes), costs)
+            own = replace(self.examples, y=class_codes(self.y[held], classes), weights=weights[held])
+            samples["validation"] = Sample(self.X[held], _signs(self.y[held], classes), own.costs(self.parameters))
         X, y = self.X[left], self.y[left]
         if test is not None:
             X, y = as_matrix(in_order(test[0], self.names)), as_labels(test[1])
