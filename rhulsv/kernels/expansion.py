@@ -40,20 +40,19 @@ class Expansion:
         """
         if self._weights is not None:
             return (X @ self._weights).T.reshape(len(self.runs), self.coefficients.shape[1], -1)
-        if self._work(X) < WORTH_LOADING:
+        if self._work(X) < self._worth_compiled(exactly=True):
             return self._with_numpy(X)
         return self._compiled(X, np.float64, resources)[0]
 
     def rough(self, X: Matrix, resources: Resources) -> tuple[Array, Array]:
         """The sums as fast as they can be had, and a bound on the error of each (run, column)."""
-        worth = WORTH_CALLING if "rhulsv.kernels.sources" in sys.modules else WORTH_LOADING
-        if self._weights is not None or self._work(X) < worth:
+        if self._weights is not None or self._work(X) < self._worth_compiled(exactly=False):
             return self.exact(X, resources), np.zeros((len(self.runs), self.coefficients.shape[1]))
         return self._compiled(X, np.float32, resources)
 
     def widened(self, width: int) -> "Expansion":
         """For rows with attributes that training never saw, in which the support vectors are zero."""
-        return Expansion(self.kernel, widened(self.vectors, width), self.coefficients, self.counts)
+        return type(self)(self.kernel, widened(self.vectors, width), self.coefficients, self.counts)
 
     def batches(self, X: Matrix) -> Iterator[Matrix]:
         """X in pieces whose sums and working copies take bounded memory."""
@@ -67,6 +66,9 @@ class Expansion:
         if self.kernel.type.name != "linear" or sums * width > max(self.vectors.size, width, SMALL_WEIGHTS):
             return None
         return np.hstack([self.vectors[run].T @ self.coefficients[run] for run in self.runs])
+
+    def _worth_compiled(self, exactly: bool) -> float:
+        return WORTH_CALLING if not exactly and "rhulsv.kernels.sources" in sys.modules else WORTH_LOADING
 
     def _work(self, X: Matrix) -> float:
         count, width = self.vectors.shape
@@ -111,6 +113,11 @@ class Expansion:
 
         return prepare(self.kernel, self.vectors[self._order], Resources(threads=1))
 
+    def _source(self, rows: Any, columns: Any) -> Any:
+        from rhulsv.kernels.sources import Computed
+
+        return Computed(self.kernel, rows, columns)
+
     def _compiled(self, X: Matrix, dtype: type, resources: Resources) -> tuple[Array, Array]:
         """Each thread lays out its own rows, which with few support vectors is half the work."""
         count = 2 * round(X.shape[0] / (2 * ROWS_PER_TASK)) or 1
@@ -120,9 +127,7 @@ class Expansion:
         return np.concatenate(sums, axis=2), np.max(errors, axis=0)
 
     def _compiled_rows(self, X: Matrix, points: Any, dtype: type, resources: Resources) -> tuple[Array, Array]:
-        from rhulsv.kernels.sources import Computed
-
-        source = Computed(self.kernel, points.like(self.kernel.stretch(X), resources), points)
+        source = self._source(points.like(self.kernel.stretch(X), resources), points)
         if not np.isfinite(source.accuracy(dtype).rounding):
             dtype = np.float64
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))

@@ -59,7 +59,7 @@ def _unchanged(total: Any, *arguments: Any) -> Any:
 
 
 @cache
-def _formula_stamp() -> str:
+def formula_stamp() -> str:
     """numba's disk cache watches this file alone, but it does tell closures apart by what they hold."""
     sources = [Path(str(module.__file__)).read_bytes() for module in (kernels, elementary, vectorised, strips)]
     return hashlib.sha256(b"".join(sources)).hexdigest()
@@ -74,7 +74,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     """The tile loop of one kernel, for columns that are lists of entries or else rows of a matrix."""
     formula = inlined(kernel.formula)
     finish = inlined(kernel.finish) if kernel.finish else _unchanged
-    by_attribute, start, stamp = kernel.by_attribute, kernel.start, _formula_stamp()
+    by_attribute, start, stamp = kernel.by_attribute, kernel.start, formula_stamp()
     by_blas = not (listed or by_attribute)
     depth = tile_depth(kernel, listed)
 

@@ -58,13 +58,17 @@ class Engine(Protocol):
 def engine_for(parameters: Parameters, X: Matrix, resources: Resources, share: float = 1) -> Engine:
     if linear.applies(parameters):
         return LinearEngine(linear.Rows.of(X), resources)
+    if parameters.device == "gpu":
+        from rhulsv.gpu import for_training
+
+        return KernelEngine(*for_training(Kernel.of(parameters), X, resources, share))
     source = source_of(Kernel.of(parameters), X, resources)
     return KernelEngine(Gram(source, np.float32, resources, share * resources.memory))
 
 
 class KernelEngine:
-    def __init__(self, gram: Gram) -> None:
-        self.gram = gram
+    def __init__(self, gram: Gram, solver: Callable[..., Solution] = solve) -> None:
+        self.gram, self.solver = gram, solver
 
     @property
     def resources(self) -> Resources:
@@ -78,7 +82,7 @@ class KernelEngine:
             self.gram.inherit(old.gram, origin)
 
     def take(self, positions: Array, share: float) -> "KernelEngine":
-        return KernelEngine(self.gram.take(positions, share))
+        return KernelEngine(self.gram.take(positions, share), self.solver)
 
     def fill(self, order: Array | None = None) -> None:
         self.gram.fill(order)
@@ -97,7 +101,7 @@ class KernelEngine:
     ) -> tuple[Solution, Array]:
         iterate = begin(qp, self.gram, tolerance) if start is None else self._resume(qp, tolerance, start)
         most_blocks = None if effort is None else math.ceil(effort * (1 + iterate.size / VARIABLES_PER_BLOCK))
-        solution = solve(iterate, tolerance, parameters, report, most_blocks)
+        solution = self.solver(iterate, tolerance, parameters, report, most_blocks)
         self.gram = iterate.gram  # the solver may have gone over to float64
         return solution, iterate.rounding
 

@@ -37,5 +37,7 @@ def check(parameters: Parameters) -> None:
         raise InputError(f"The {p.form} form needs the linear kernel. Set kernel = linear, or form = auto.")
     if p.nu is not None and p.machine == "regression" and p.C in (0, float("inf")):
         raise InputError("nu regression needs a bound on the alphas. Give a finite C above 0.")
-    if p.device == "gpu":
-        raise InputError("This version of rhulsv cannot use a GPU. Set device = cpu.")
+    if p.device == "gpu" and kernel.formula is None:
+        raise InputError("A GPU has nothing to compute when you supply the kernel values. Set device = cpu.")
+    if p.device == "gpu" and p.form in ("primal", "consensus"):
+        raise InputError(f"The {p.form} form runs on the CPU only. Set device = cpu, or form = auto.")

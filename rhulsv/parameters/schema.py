@@ -25,7 +25,7 @@ METRICS = {
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
-    "auc": "Area under the ROC curve",
+    "auc": "Area under ROC curve",
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
     "r2": "R squared",
@@ -258,7 +258,8 @@ class Parameters:
     threads: int | None = _setting(
         None, Number(least=1, most=1024, whole=True), "expert", "Threads", "Unset, one for each core available.")
     device: str = _setting(
-        "cpu", Choice({"cpu": "CPU", "gpu": "GPU"}), "expert", "Device", "Where to compute. This version has only cpu.")
+        "cpu", Choice({"cpu": "CPU", "gpu": "GPU"}), "expert", "Device",
+        "Where to compute. gpu needs an NVIDIA card and the gpu extra, and has so far run only in a simulator.")
     seed: int = _setting(
         0, Number(least=0, most=2**32 - 1, whole=True), "expert", "Seed", "Fixes the random folds and subsamples.")
     # fmt: on

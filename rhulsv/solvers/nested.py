@@ -34,7 +34,7 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         yield search.optimise(iterate, subset, FINAL * tolerance)
     random = np.random.default_rng(0)
     if not gram.keeps_columns and not iterate.x.any():
-        subset = np.sort(random.choice(size, int(SAMPLE * size), replace=False))
+        subset = np.asarray(np.sort(random.choice(size, int(SAMPLE * size), replace=False)), like=subset)
         yield _solve_apart(iterate, subset, SAMPLE_REDUCTION * iterate.violation, search)
     while True:
         violation, is_free = iterate.violation, iterate.constraints.is_free(iterate.x)
@@ -95,7 +95,7 @@ def _random_block(iterate: Iterate, is_free: Array, violators: Array, count: int
     """Where most violators will go to their other bound, the worst all pull one way and few could move together."""
     chosen, rising = is_free | most_violating(iterate, NEIGHBOURHOODS), iterate.x < iterate.constraints.upper
     for side in (np.flatnonzero(violators & rising), np.flatnonzero(violators & ~rising)):
-        chosen[least(side, random.random(len(side)), count // 2)] = True
+        chosen[least(side, np.asarray(random.random(len(side)), like=side), count // 2)] = True
     return _rounded_up(chosen)
 
 
@@ -108,7 +108,7 @@ def _local_block(iterate: Iterate, candidates: Array, wrong: Array, count: int) 
     worst, count = (count // 3, count // 3) if gram.keeps_columns else (SMALL_BLOCK, count)
     chosen = most_violating(iterate, worst)
     centres = np.unique(qp.examples_of(least(iterate.everything, -wrong, NEIGHBOURHOODS)))
-    closeness = qp.by_variable(gram.expand(centres, np.ones(len(centres))))
+    closeness = qp.by_variable(gram.expand(centres, np.ones_like(centres, float)))
     chosen[least(np.flatnonzero(candidates), -closeness[candidates], count)] = True
     return _rounded_up(chosen)
 

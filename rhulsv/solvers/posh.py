@@ -16,7 +16,7 @@ def posh(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
     size, margin = min(p.working_set_size, iterate.size), p.margin_threshold
     working = most_violating(iterate, size)
     top_up(iterate, working, True, size)
-    entered = np.zeros(iterate.size)
+    entered = np.zeros(iterate.size, like=iterate.x)
     while True:
         gain = search.optimise(iterate, np.flatnonzero(working), tolerance)
         yield gain

@@ -31,7 +31,7 @@ def most_violating(iterate: Iterate, count: int, among: Array | bool = True) -> 
     It includes the worst pair of each group, so solving for these variables always makes progress. Where too few
     violate the conditions, it goes on to those that are nearest to it.
     """
-    c, x, chosen = iterate.constraints, iterate.x, np.zeros(iterate.size, bool)
+    c, x, chosen = iterate.constraints, iterate.x, np.zeros(iterate.size, bool, like=iterate.x)
     each = max(count // (2 * max(c.equalities, 1)), 1)
     for group in [among] if c.groups is None else [among & (c.groups == 0), among & (c.groups == 1)]:
         for can_move, sign in ((x < c.upper, -1), (x > c.lower, 1)):

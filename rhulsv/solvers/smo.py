@@ -4,6 +4,7 @@ Each step raises one variable and lowers another of the same group by the same a
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,13 @@ FAR = np.float32(1e30)
 compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
 
 
-def smo(block: Block, tolerance: float) -> Array:
-    """Stretches of SMO steps. Where they drag on, a Newton step follows whenever they have cost as much as one."""
+def smo(
+    block: Block, tolerance: float, loop: Callable[..., int] | None = None, newton: Callable[..., Array] = newton
+) -> Array:
+    """Stretches of SMO steps. Where they drag on, a Newton step follows whenever they have cost as much as one.
+
+    The GPU brings its own `loop`, in the place of `optimise`.
+    """
     H, x, residual, c = block.H, block.x, block.residual, block.constraints
     if H.dtype == float and c.widths[1] == math.inf:  # an indefinite kernel would take alphas to overflow
         c = Box.of(block, tolerance).constraints
@@ -40,7 +46,7 @@ def smo(block: Block, tolerance: float) -> Array:
     stretch, spent = FIRST_STEPS_PER_VARIABLE * size + FIRST_STEPS, 0.0
     while True:
         stretch = min(stretch, left)
-        moved, finished = _pairs(H, x, residual, c, tolerance, stretch)
+        moved, finished = _pairs(loop or optimise, H, x, residual, c, tolerance, stretch)
         left, spent = left - stretch, spent + stretch * step_cost
         if finished or not left:
             return moved
@@ -52,18 +58,22 @@ def smo(block: Block, tolerance: float) -> Array:
         stretch = max(size, math.ceil((cost - spent) / step_cost))
 
 
-def _pairs(H: Array, x: Array, residual: Array, c: Constraints, tolerance: float, steps: int) -> tuple[Array, bool]:
+def _pairs(
+    loop: Callable[..., int], H: Array, x: Array, residual: Array, c: Constraints, tolerance: float, steps: int
+) -> tuple[Array, bool]:
     size, lower, upper = len(x), c.lower, c.upper
     if not c.equalities:  # an extra variable that is free and costs nothing takes up any change in the sum
         H, x, residual = np.pad(H, (0, 1)), np.append(x, 0), np.append(residual, 0)
         lower, upper = np.append(lower, -np.inf), np.append(upper, np.inf)
-    x, groups = x.copy(), np.zeros(len(x), np.int64) if c.groups is None else c.groups.astype(np.int64)
-    taken = _optimise(H, x, residual, lower, upper, groups, max(c.equalities, 1), tolerance, steps)
+    x, groups = x.copy(), np.zeros(len(x), np.int64, like=x) if c.groups is None else c.groups.astype(np.int64)
+    taken = loop(H, x, residual, lower, upper, groups, max(c.equalities, 1), tolerance, steps)
     return x[:size], taken < steps
 
 
 def _residual_at(moved: Array, H: Array, x: Array, residual: Array) -> Array:
     changed, residual = np.flatnonzero(moved != x), residual.copy()
+    if type(H) is not np.ndarray:  # on a GPU
+        return residual + (x - moved)[changed] @ H[changed]
     add_stored(H, changed, (x - moved)[changed], residual, 0, len(x))
     return residual
 
@@ -77,7 +87,7 @@ def _key(value: Any, position: Any, mask: Any) -> Any:
 
 
 @compiled
-def _optimise(
+def optimise(
     H: Array,
     x: Array,
     start: Array,

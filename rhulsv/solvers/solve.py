@@ -13,7 +13,7 @@ from rhulsv.solvers import certificate, methods
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.qp import QP
-from rhulsv.solvers.search import Patience, Search
+from rhulsv.solvers.search import Optimizer, Patience, Search
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refreshing mends that
 FLOAT32_ATTEMPTS = 4
@@ -71,10 +71,14 @@ def solve(
     parameters: Parameters,
     progress: Callable[[float], None] | None = None,
     most_blocks: int | None = None,
+    placed: Callable[[Optimizer], Optimizer] = lambda optimizer: optimizer,
 ) -> Solution:
-    """Move the iterate to the optimum. It can be changed and solved again afterwards."""
-    rescuer = methods.rescuer(parameters, iterate.gram)
-    search = Search(methods.optimizer(parameters), parameters, iterate.gram.resources, most_blocks, rescuer)
+    """Move the iterate to the optimum. It can be changed and solved again afterwards.
+
+    `placed` fits an optimizer to blocks whose arrays are not NumPy's.
+    """
+    optimizer, rescuer = placed(methods.optimizer(parameters)), methods.rescuer(parameters, iterate.gram)
+    search = Search(optimizer, parameters, iterate.gram.resources, most_blocks, rescuer and placed(rescuer))
     if progress and (first := iterate.violation) > tolerance:
         search.report = lambda violation: progress(
             math.log(first / min(max(violation, tolerance), first), first / tolerance)

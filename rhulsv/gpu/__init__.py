@@ -1,0 +1,49 @@
+"""The GPU back end. Nothing imports it until `device = gpu` asks for it, and its modules only once a card is found."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from rhulsv.arrays import Array, Matrix
+from rhulsv.errors import InputError
+from rhulsv.kernels.expansion import Expansion
+from rhulsv.kernels.kernel import Kernel
+from rhulsv.resources import Resources
+
+
+@cache
+def require_card() -> None:
+    try:
+        cupy, _ = import_module("cupy"), import_module("numba_cuda")
+    except ImportError as error:
+        raise InputError(
+            "device = gpu needs CuPy and numba-cuda. Install them with `pip install '.[gpu]'` in rhulsv's folder, "
+            "or set device = cpu."
+        ) from error
+    try:
+        cupy.cuda.runtime.getDeviceCount()  # an error if there is none
+    except RuntimeError as error:
+        raise InputError(
+            f"device = gpu found no NVIDIA GPU that it can use ({error}). It needs a card, and NVIDIA's driver for "
+            "CUDA 13, which is version 580 or later. Install that, or set device = cpu."
+        ) from None
+    if int(os.environ.get("CUPY_TF32", "0")) > 0:
+        raise InputError("CUPY_TF32 makes products too rough to certify a solution. Unset it, or set device = cpu.")
+
+
+def for_training(kernel: Kernel, X: Matrix, resources: Resources, share: float) -> tuple[Any, Callable[..., Any]]:
+    """The kernel operator, and the `solve` that goes with it."""
+    require_card()
+    from rhulsv.gpu.operators import DeviceGram
+    from rhulsv.gpu.solving import solve_on_device
+
+    return DeviceGram.of(kernel, X, resources, share), solve_on_device
+
+
+def for_prediction(kernel: Kernel, vectors: Matrix, coefficients: Array, counts: Array) -> Expansion:
+    require_card()
+    from rhulsv.gpu.operators import DeviceExpansion
+
+    return DeviceExpansion(kernel, vectors, coefficients, counts)

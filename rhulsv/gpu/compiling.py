@@ -1,0 +1,48 @@
+"""How loops and the kernels' formulas are compiled for the card."""
+
+import math
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from rhulsv.parameters import elementary
+
+NATIVE: dict[Any, Any] = {
+    elementary.exp: math.exp,
+    elementary.tanh: math.tanh,
+    elementary.cos: math.cos,
+    elementary.minimum: min,
+    elementary.maximum: max,
+}
+
+
+def compiled(loop: Callable[..., None]) -> Any:
+    """With its machine code kept on disk, if anywhere is writable."""
+    try:
+        return cuda.jit(loop, cache=True)
+    except RuntimeError:
+        return cuda.jit(loop)
+
+
+def in_precision(function: Callable[..., Any], real: type) -> Any:
+    """A formula, and whatever it calls, with its numbers narrowed to `real`.
+
+    To numba a plain 2 or 0.5 has 64 bits, and would take the rest of a float32 formula to float64 with it.
+    """
+
+    def narrowed(value: Any) -> Any:
+        if isinstance(value, FunctionType):
+            return NATIVE.get(value) or in_precision(value, real)
+        if value is math:
+            constants = ModuleType("constants")
+            vars(constants).update(pi=real(math.pi))
+            return constants
+        return {float: real, int: np.int16}[type(value)](value) if type(value) in (float, int) else value
+
+    code, known = function.__code__, function.__globals__
+    names = {name: narrowed(known[name]) for name in ("__name__", *code.co_names) if name in known}
+    code = code.replace(co_consts=tuple(map(narrowed, code.co_consts)))
+    return cuda.jit(FunctionType(code, names), device=True)
