@@ -14,6 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rhulsv.arrays import Array, dense
+from rhulsv.kernels.sources import FLOAT32_RANGE
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.linear.descent import descend
@@ -31,7 +32,8 @@ NEARLY = 30  # tolerances. A round that would come this near goes on to the end,
 FINAL = 0.8  # of the tolerance
 FEW_PASSES = 100  # coordinate descent is seldom done sooner
 FEW_ROWS, FEW_CELLS = 600, 100_000  # a kernel matrix within both costs less than Newton's method
-SOFT = 1000  # the bound on alphas times an example's squared length, above which SMO may crawl
+SOFT = 1000  # the hardness above which SMO may crawl
+FLOAT32_ERROR = 2e-5  # in a residual, for each unit of hardness. If that is too hopeful, Newton's method mends it
 PATIENCE = 4  # rounds of Newton's method without a new least violation
 HARMLESS = 0.1  # of the tolerance: rounding that the weights of x may bring into a residual
 UNSEEN = 1e-12  # a share of the objective that is lost in its rounding
@@ -63,11 +65,18 @@ def _suits_smo(problem: LinearProblem) -> bool:
     rows, c = problem.rows, problem.qp.constraints
     if not c.equalities or len(rows) > FEW_ROWS or len(rows) * rows.width > FEW_CELLS:
         return False
-    return (c.upper - c.lower).max() * problem.typical <= SOFT and not problem.out_of_time
+    return _hardness(problem) <= SOFT and not problem.out_of_time
+
+
+def _hardness(problem: LinearProblem) -> float:
+    """The bound on the alphas, times an example's squared length."""
+    return float((problem.qp.constraints.upper - problem.qp.constraints.lower).max()) * problem.typical
 
 
 def _by_smo(problem: LinearProblem, point: Point, tolerance: float) -> Point:
-    X = dense(problem.rows.matrix())
+    X, (low, high) = dense(problem.rows.matrix()), FLOAT32_RANGE
+    if FLOAT32_ERROR * _hardness(problem) <= tolerance and low < problem.largest < high:
+        X = X.astype(np.float32)
     x = smo(Block(X @ X.T, point.x, point.residual, problem.qp.constraints, problem.resources), FINAL * tolerance)
     return problem.at(problem.feasible(x))
 
