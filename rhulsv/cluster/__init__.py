@@ -34,7 +34,7 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A cluster needs Dask. Install it with: pip install 'rhulsv[cluster]'") from None
+        raise InputError("A cluster needs Dask. Install it with: pip install distributed") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, TypeError, RuntimeError, AssertionError):  # a worker's address gives the last two

@@ -1,14 +1,15 @@
-"""Noticing a machine that has learnt nothing of use, and saying what to try."""
+"""Noticing a machine that has learnt less than it could, and saying what to try."""
 
 import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.data.labels import label_text
-from rhulsv.machines.examples import Examples
+from rhulsv.machines.examples import EPSILON_SHARE, Examples
 from rhulsv.machines.machine import Machine
 
 NEARLY_ALL = 0.9
 NEAR_IDENTITY = 0.02  # the mean size of a kernel value between two rows, against that of a row with itself
+ON_TUBE = 1.05  # times epsilon: support vectors lie on the tube's edge only to within the tolerance
 WELL_SCALED = 10  # attributes no larger than this need no scaling
 
 
@@ -26,12 +27,25 @@ def advice(machine: Machine, examples: Examples, predictions: Array, tuned: tupl
             f"This machine has memorised its rows: {len(machine.support):,} of {used.sum():,} are support vectors, and "
             f"the kernel sees almost no two as alike. It will do badly on new rows. Try {' and '.join(remedies)}."
         )
+    elif p.machine == "regression" and (inside := _inside_usual_tube(examples, machine, predictions)) >= NEARLY_ALL:
+        notes.append(
+            f"{inside:.0%} of the training rows are fitted to within epsilon = {p.epsilon:.3g}, below which errors "
+            f"cost nothing. A lower one may predict better. Try epsilon = {p.epsilon / 10:.1g}."
+        )
     if machine.classes is not None and len(named := np.unique(predictions[used])) == 1:
         remedies += ["C = tune"] * (p.nu is None and "C" not in tuned)
         otherwise = "class_weight = balanced if the rarer classes matter" * (p.class_weight != "balanced")
         options = ", or ".join(filter(None, [" and ".join(remedies), otherwise])) or "other attributes"
         notes.append(f"This machine predicts class {label_text(named[0])} for every training row. Try {options}.")
     return notes
+
+
+def _inside_usual_tube(examples: Examples, machine: Machine, predictions: Array) -> float:
+    """The share of the rows in or on the tube; 0 unless its width is what `epsilon = scale` gives."""
+    p = machine.parameters
+    if p.nu is not None or not p.epsilon or p.epsilon != EPSILON_SHARE * examples.target_spread:
+        return 0.0
+    return float(np.average(np.abs(predictions - examples.y) <= ON_TUBE * p.epsilon, weights=examples.weights))
 
 
 def _is_near_identity(examples: Examples, machine: Machine) -> bool:

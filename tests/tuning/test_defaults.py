@@ -136,3 +136,15 @@ def test_the_beginners_raw_files_need_no_settings(name, least):
     data = rhulsv.read(data_file(name))
     test = rhulsv.read(data_file(name, "test"), like=data.layout)
     assert accuracy(rhulsv.train(data.X, data.y), test.X, test.y) >= least
+
+
+@pytest.mark.parametrize(
+    ("noise", "settings", "advised"), [(0, {}, True), (0.3, {}, False), (0, {"epsilon": 1}, False)]
+)
+def test_a_default_tube_that_holds_nearly_all_rows_gets_advice(noise, settings, advised):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-3, 3, (100, 1))
+    request, machine, _ = trained(X, np.sin(X[:, 0]) + noise * rng.normal(size=100), C=10, gamma=3, **settings)
+    assert (
+        any("Try epsilon = 0.007" in note for note in advice(machine, request.examples, machine.predict(X))) == advised
+    )
