@@ -16,6 +16,7 @@ Matrix: TypeAlias = Any
 
 EPSILON = float(np.finfo(float).eps)
 ALIGNMENT = 64  # bytes. Loads that straddle two cache lines take twice as long
+LINE = ALIGNMENT // 4  # float32 values in a cache line
 
 
 def is_sparse(X: Matrix) -> bool:

@@ -8,6 +8,7 @@ from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse
 from rhulsv.gpu import tiles
 from rhulsv.gpu.device import cupy, launch, own_stream, to_device, to_host
 from rhulsv.kernels.kernel import Kernel, centre, moved, squared_norms
+from rhulsv.kernels.points import DEEP_TILE
 from rhulsv.resources import Resources
 
 BYTES_PER_ENTRY = 24  # at the most, while the examples are laid out
@@ -25,6 +26,8 @@ class Packed(NamedTuple):
 
 
 class DensePoints:
+    depth = DEEP_TILE
+
     def __init__(self, X: Matrix, origin: Array, memory: float, by_attribute: bool) -> None:
         self.X, self.origin, self.memory, self.terms = dense(X), origin, memory, X.shape[1]
         self.fused, self._by_attribute = by_attribute or self.terms <= FUSED_ATTRIBUTES, by_attribute
@@ -57,7 +60,7 @@ class DensePoints:
 
 
 class SparsePoints:
-    fused = False
+    fused, depth = False, DEEP_TILE
 
     def __init__(self, X: Matrix, origin: Array, memory: float) -> None:
         self.X, self.origin, self.memory = moved(sparse(X).astype(float, copy=False), origin), origin, memory

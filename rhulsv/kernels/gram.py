@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array, aligned
+from rhulsv.arrays import LINE, Array, aligned
 from rhulsv.kernels.sources import Accuracy, Source
-from rhulsv.kernels.tiles import CHUNK, add_stored, copy_stored
+from rhulsv.kernels.stored import CHUNK, add_stored, add_stored_exactly, copy_stored
 from rhulsv.resources import Resources
 
 # Nanoseconds a value, to set against `Source.cost`.
 READ_COST = 0.25  # from the cache, in order, with the threads sharing the memory's bandwidth
-GATHER_COST = 0.8  # from the cache of a larger set of examples
+GATHER_COST = 0.3  # more, to pick it out of a longer column; each cache line that it touches is read whole
+WORTH_KEEPING = 0.6  # fresh memory takes this long to fill
+SYMMETRIC = 0.7  # of the cost, in a block: half its values, and the panels that cross the diagonal
+WORTH_HALVING = 1.5
+EARLY = 0.1  # before this share of the columns has been used, nothing foretells the rest
 
 
 class Gram:
@@ -38,7 +42,7 @@ class Gram:
     @property
     def keeps_columns(self) -> bool:
         """Whether values are dear enough to cache. Cheap ones are computed as fast as fresh memory can take them."""
-        return self.source.cost > GATHER_COST
+        return self.source.cost > WORTH_KEEPING
 
     def seconds(self, columns: int) -> float:
         """About how long it takes to compute this many columns."""
@@ -67,7 +71,7 @@ class Gram:
         elif self.keeps_columns:
             slots, new = self._admit(columns)
             missing = slots < 0
-            missing[new[self._from_ancestors(columns[new], self._store, slots[new])]] = True
+            missing[new[self._from_ancestor(columns[new], self._store, slots[new], self.source.cost)]] = True
             self._add(slots[~missing], coefficients[~missing], sums[0])
             self._compute(columns[missing], coefficients[missing, None], sums, slots[missing], self._store)
             self._slots[columns] = slots  # only now, in case of Ctrl-C
@@ -82,12 +86,29 @@ class Gram:
         self.source.sweep(packed, self.rows[columns], coefficients[:, None], sums, no_slots, no_store, self.resources)
         return sums[0]
 
+    def expand_again(self, columns: Array, coefficients: Array) -> tuple[Array, Array] | None:
+        """`expand` with a bound on the rounding in each sum, if all the columns are cached.
+
+        The sums are in float64, so the bound is far below what a series of updates gathers.
+        """
+        if not self._stored or (slots := self._slots[columns]).min(initial=0) < 0:
+            return None
+        sums = np.zeros((2, self.size))
+        loop = partial(add_stored_exactly, self._store, slots, coefficients, sums)
+        self.resources.share(loop, -(-self.size // CHUNK), len(slots) * self.size * READ_COST)
+        return sums[0], self.accuracy.of_exact_sums(coefficients, *sums)
+
     def hold(self) -> None:
         """Cache the whole matrix, if it fits."""
         if not self._whole and self._capacity == self.size:
             self._stored, self._slots = 0, np.full(self.size, -1)  # the store is written over
             self._store = self._square(self._store) if len(self._store) else self.block()
             self._slots, self._stored, self._whole = np.arange(self.size), self.size, True
+
+    def expect(self, used: int, likely: int) -> None:
+        """So many columns have been used and so many may be. Most of them take longer than all, which are symmetric."""
+        if self.source.cost > WORTH_HALVING and used > EARLY * self.size and likely > self.size / 2:
+            self.hold()
 
     def fill(self, order: Array | None = None) -> None:
         """Hold the matrix if the operators taken from this one would gain by that.
@@ -110,7 +131,7 @@ class Gram:
         if old.dtype is not self.dtype or not len(columns):
             return
         self._store, slots = np.empty((self._capacity, self.size), self.dtype), np.arange(len(columns))
-        self._copy(old._store, old._slots[origin[columns]], origin.clip(0), self._store, slots)
+        copy_stored(old._store, old._slots[origin[columns]], origin.clip(0), self._store, slots, 0, len(slots))
         if len(new := np.flatnonzero(origin < 0)):
             values: Array = np.empty((len(columns), len(new)), self.dtype)
             packed, none = self.source.pack(self.rows[new], self.dtype, self.resources), np.empty((len(columns), 0))
@@ -146,36 +167,34 @@ class Gram:
 
     def _square(self, values: Array) -> Array:
         everything = np.arange(self.size)
-        missing = self._from_ancestors(everything, values, everything) if self.keeps_columns else everything
+        missing = self._from_ancestor(everything, values, everything, SYMMETRIC * self.source.cost)
         if len(missing) == self.size:
             self.source.square(self._packed, self.rows, values, self.resources)
-        else:
+        elif len(missing):
             self._compute(missing, np.empty((len(missing), 0)), np.empty((0, self.size)), missing, values)
         return values
 
-    def _from_ancestors(self, columns: Array, store: Array, slots: Array) -> Array:
-        """Put in store[slots] what the operators that this one was taken from hold of some columns.
+    def _from_ancestor(self, columns: Array, store: Array, slots: Array, otherwise: float) -> Array:
+        """Put in store[slots] what a cache above holds of some columns: the nearest one that saves time.
 
-        Returns the positions of the other columns.
+        `otherwise` is what a value would cost without it. Returns the positions of the columns that are left.
         """
-        missing, ancestor, positions = np.arange(len(columns)), self, None
-        while len(missing) and ancestor._parent is not None:
+        ancestor, positions = self, None
+        while self.keeps_columns and len(columns) and ancestor._parent is not None:
             ancestor, above = ancestor._parent
             positions = above if positions is None else above[positions]
             if ancestor._stored:
-                there = ancestor._slots[positions[columns[missing]]]
-                held = there >= 0
-                self._copy(ancestor._store, there[held], positions, store, slots[missing[held]])
-                missing = missing[~held]
-        return missing
+                there = ancestor._slots[positions[columns]]
+                (held,), gather = (there >= 0).nonzero(), GATHER_COST + READ_COST * min(ancestor.size / self.size, LINE)
+                if len(held) * gather + (len(columns) - len(held)) * self.source.cost < len(columns) * otherwise:
+                    loop = partial(copy_stored, ancestor._store, there[held], positions, store, slots[held])
+                    self.resources.share(loop, len(held), len(held) * self.size * gather)
+                    return (there < 0).nonzero()[0]
+        return np.arange(len(columns))
 
     def _compute(self, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array) -> None:
         if len(columns):
             self.source.sweep(self._packed, self.rows[columns], coefficients, sums, slots, store, self.resources)
-
-    def _copy(self, store: Array, slots: Array, positions: Array, target: Array, target_slots: Array) -> None:
-        loop = partial(copy_stored, store, slots, positions, target, target_slots)
-        self.resources.share(loop, len(slots), len(slots) * self.size * GATHER_COST)
 
     def _add(self, slots: Array, coefficients: Array, sums: Array) -> None:
         if len(slots):

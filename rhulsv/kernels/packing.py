@@ -58,10 +58,11 @@ def rare_last(starts: Array, places: Array, values: Array, frequent: Array, rank
 
 
 @compiled
-def gather(X: Array, origin: Array, index: Array, rows: Array) -> None:
-    for i in range(len(index)):
+def gather(X: Array, origin: Array, index: Array, rows: Array, first: int, last: int) -> None:
+    for i in range(first, last):
+        example, row = X[index[i]], rows[i]
         for k in range(len(origin)):
-            rows[i, k] = X[index[i], k] - origin[k]
+            row[k] = example[k] - origin[k]
 
 
 @compiled

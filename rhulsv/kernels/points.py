@@ -16,7 +16,9 @@ from rhulsv.kernels.kernel import Kernel, centre, moved, some_rows
 from rhulsv.kernels.strips import STRIP
 from rhulsv.resources import Resources
 
-BLAS_STRIPS = 2  # in a panel
+SHALLOW_TILE = 64  # columns, which are summed in their own precision before the sum goes into float64
+DEEP_TILE = 384  # with many attributes BLAS needs more to reach its speed, and two strips in a panel
+MANY_ROWS = 4096  # enough for panels of two strips, which are a little faster, to share out evenly
 RARE_STRIPS = 4  # a wider panel makes the rare attributes' lists long enough to be worth looking up
 POINTERS_PER_ENTRY = 2  # bounds the memory of the index to those lists
 NEAR_ATTRIBUTES, FAR_ATTRIBUTES = 64, 1024  # a panel of so many fits the first-level cache, and the second
@@ -24,9 +26,9 @@ FREQUENT = 1 / 15  # beyond that, only an attribute that this share of the rows 
 
 # Nanoseconds for one float32 kernel value on one core. Only their ratios matter: they choose between layouts, and
 # between computing values again and caching them.
-FORMULA_COST = 0.14
-BLAS_COST, ATTRIBUTE_COST = 0.0085, 0.03  # for each attribute
-NEAR_COST, FAR_COST = 0.0085, 0.03  # for each listed entry
+FORMULA_COST, LIST_COST = 0.13, 0.04
+BLAS_COST, ATTRIBUTE_COST = 0.009, 0.03  # for each attribute
+NEAR_COST, FAR_COST = 0.0105, 0.03  # for each listed entry
 PACKING_COST = 0.7  # to put one entry into a panel
 
 
@@ -43,17 +45,20 @@ class DensePoints:
     def __init__(self, X: Array, origin: Array, cost: float, on: Resources) -> None:
         self.X, self.origin, self.cost, self.terms = _read_only(X), origin, cost, X.shape[1]
         self.norms = _measured(self.X, origin, on)[0]
+        self.depth = SHALLOW_TILE if self.terms <= NEAR_ATTRIBUTES else DEEP_TILE
 
     def like(self, X: Matrix, on: Resources) -> "DensePoints":
         return DensePoints(dense(X), self.origin, self.cost, on)
 
-    def columns(self, index: Array, dtype: type) -> Array:
+    def columns(self, index: Array, dtype: type, on: Resources) -> Array:
         values: Array = np.empty((len(index), self.terms), dtype)
-        packing.gather(self.X, self.origin, index, values)
+        on.share(
+            partial(packing.gather, self.X, self.origin, index, values), len(index), values.size * PACKING_COST / 2
+        )
         return values
 
     def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
-        values, norms = _empty_panels(self.norms[index], self.terms, BLAS_STRIPS, dtype)
+        values, norms = _empty_panels(self.norms[index], self.terms, 1 + (self.depth == DEEP_TILE), dtype)
         loop = partial(packing.pack_dense, self.X, self.origin, index, values)
         on.share(loop, len(values), len(index) * self.terms * PACKING_COST)
         return Panels(values, norms, None)
@@ -61,6 +66,8 @@ class DensePoints:
 
 class ListedPoints:
     """Example i has entries starts[i]:starts[i + 1], of frequent attributes up to splits[i] and then of rare ones."""
+
+    depth = SHALLOW_TILE
 
     def __init__(self, X: Matrix, origin: Array, cost: float, on: Resources, frequent: Array | None = None) -> None:
         if is_sparse(X):
@@ -86,11 +93,13 @@ class ListedPoints:
     def like(self, X: Matrix, on: Resources) -> "ListedPoints":
         return ListedPoints(X, self.origin, self.cost, on, self._frequent)
 
-    def columns(self, index: Array, dtype: type) -> tuple[Array, ...]:
+    def columns(self, index: Array, dtype: type, on: Resources) -> tuple[Array, ...]:
         return (index, *self._lists, self._single if dtype is np.float32 else self._values)
 
     def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
-        strips = RARE_STRIPS + int(self._rare / (POINTERS_PER_ENTRY * self.terms * STRIP)) if self._rare else 1
+        strips = 1 + (len(index) > MANY_ROWS and len(self.origin) <= NEAR_ATTRIBUTES)
+        if self._rare:
+            strips = RARE_STRIPS + int(self._rare / (POINTERS_PER_ENTRY * self.terms * STRIP))
         values, norms = _empty_panels(self.norms[index], len(self.origin) - self._rare, strips, dtype)
         lists = (*self._lists, self._single if dtype is np.float32 else self._values, index)
         on.share(partial(packing.pack_frequent, *lists, values), len(values), len(index) * self.terms * PACKING_COST)
@@ -113,7 +122,7 @@ def prepare(kernel: Kernel, X: Matrix, on: Resources) -> Points:
         return DensePoints(X, origin, FORMULA_COST + width * ATTRIBUTE_COST, on)
     some = some_rows(X)
     entries = (some.nnz if is_sparse(X) else np.count_nonzero(some != origin)) / some.shape[0]
-    listing = entries * (NEAR_COST if width <= NEAR_ATTRIBUTES else FAR_COST)
+    listing = LIST_COST + entries * (NEAR_COST if width <= NEAR_ATTRIBUTES else FAR_COST)
     if listing <= width * BLAS_COST:
         return ListedPoints(X, origin, FORMULA_COST + listing, on)
     return DensePoints(dense(X), origin, FORMULA_COST + width * BLAS_COST, on)

@@ -10,7 +10,8 @@ from rhulsv.arrays import EPSILON, Array, Matrix, dense
 from rhulsv.compiling import array_code
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
-from rhulsv.kernels.tiles import mirror, sweep_for, tile_depth
+from rhulsv.kernels.stored import mirror
+from rhulsv.kernels.tiles import sweep_for
 from rhulsv.resources import Resources
 
 MIRROR_COST = 0.7  # nanoseconds to copy a value across the diagonal
@@ -28,6 +29,8 @@ class Accuracy(NamedTuple):
     """Of the precision in which values are summed."""
     drift: float = 0.0
     """A sum's further error, relative to its own size. Adding nearly equal terms rounds the same way every time."""
+    relative: float = math.inf
+    """A value's rounding relative to its own size, apart from `epsilon`. A decaying exponential has such a bound."""
 
     def of_sum(self, coefficients: Array) -> Any:
         """A generous bound on the rounding in a sum of coefficients times kernel values, for each column of them.
@@ -37,6 +40,18 @@ class Accuracy(NamedTuple):
         """
         squares, sizes = _norms(coefficients)
         return 2 * self.rounding * squares**0.5 + self.epsilon / 4 * self.largest * sizes
+
+    def of_exact_sums(self, coefficients: Array, sums: Array, squares: Array) -> Array:
+        """The same for each of some sums that were added up in float64, given the sums of their terms' squares.
+
+        Small kernel values then count for less. Equal ones still round the same way, by up to half an `epsilon`.
+        """
+        plain = self.of_sum(coefficients) + self.drift * np.abs(sums)
+        if self.relative == math.inf:
+            return plain
+        length, terms = math.sqrt(coefficients @ coefficients), np.sqrt(squares)
+        walk = self.epsilon * self.largest * length + self.relative * (terms + np.abs(sums))
+        return np.minimum(plain, 2 * walk + self.epsilon / 2 * math.sqrt(len(coefficients)) * terms)
 
 
 @array_code
@@ -85,22 +100,23 @@ class Computed:
     def sweep(
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, slots: Array, store: Array, on: Resources
     ) -> None:
-        loop = partial(self._sweep, *self._operands(packed, columns, coefficients), sums, slots, store, False)
+        loop = partial(self._sweep, *self._operands(packed, columns, coefficients, on), sums, slots, store, False)
         on.share(loop, len(packed.values), sums.shape[1] * len(columns) * self.cost)
 
     def square(self, packed: Any, rows: Array, values: Array, on: Resources) -> None:
-        size, halved = len(rows), self.cost > 2 * MIRROR_COST and len(packed.values) > 1
-        operands = self._operands(packed, rows, np.empty((size, 0)))
+        size, halved = len(rows), self.cost > MIRROR_COST and len(packed.values) > 1
+        operands = self._operands(packed, rows, np.empty((size, 0)), on)
         loop = partial(self._sweep, *operands, np.empty((0, size)), np.arange(size), values, halved)
         on.share(loop, len(packed.values), size * size * self.cost)
         if halved:
             on.share(partial(mirror, values), size, size * size / 2 * MIRROR_COST)
 
-    def _operands(self, packed: Any, columns: Array, coefficients: Array) -> tuple[Any, ...]:
+    def _operands(self, packed: Any, columns: Array, coefficients: Array, on: Resources) -> tuple[Any, ...]:
         real = packed.values.dtype.type
         return (
-            self.columns.columns(columns, real),
+            self.columns.columns(columns, real, on),
             self.columns.norms[columns].astype(real),
+            self.columns.depth,
             *packed,
             tuple(map(real, self.kernel.arguments)),
             np.array(coefficients, real, order="C"),
@@ -123,19 +139,20 @@ class Computed:
             largest = self._largest_on_diagonal
             spread = math.sqrt(reach * self.columns.terms) * math.prod(arguments)
             tame = dtype is np.float64 or kind.finish is not None
-            rounding = largest * unit * (4 + spread) if tame else math.inf
+            rounding, relative = largest * unit * (4 + spread) if tame else math.inf, math.inf
         else:
             # Try the formula over all possible dot products, at the distance where kernels are steepest.
             dots, slip = reach * PROBES, unit * reach
             values = kind.formula(dots, 0 * dots, *arguments)
             nudged = kind.formula(dots + slip, 0 * dots + 2 * slip, *arguments)
-            largest = float(np.abs(values).max())
-            rounding = float(np.abs(nudged - values).max()) + epsilon * largest
+            largest, errors = float(np.abs(values).max()), np.abs(nudged - values)
+            rounding = float(errors.max()) + epsilon * largest
+            relative = float((errors / values).max()) if kind.stationary and self.kernel.definite else math.inf
         low, high = FLOAT32_RANGE
         if dtype is np.float32 and not (low < reach < high and low < largest < high):
             return Accuracy(largest, math.inf)
-        depth = tile_depth(kind, isinstance(self.columns, ListedPoints))
-        return Accuracy(largest, rounding, epsilon, epsilon * depth / 8)
+        shared = relative / 2 if relative < math.inf else 0.0  # rounding an example scales all of its values alike
+        return Accuracy(largest, rounding, epsilon, epsilon * self.columns.depth / 8 + shared, relative)
 
     @cached_property
     def _largest_on_diagonal(self) -> float:

@@ -11,16 +11,10 @@ import numpy as np
 from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.compiling import compiler
 from rhulsv.kernels import strips, vectorised
-from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, prefetch, put
+from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters import elementary, kernels
 from rhulsv.parameters.kernels import KernelType
-
-SHALLOW_TILE = 64  # columns summed in their own precision before the sum goes into float64
-DEEP_TILE = 384  # BLAS needs more to reach its speed
-CHUNK = 1024  # rows of the kernel matrix; a thread adds up whole chunks of cached columns
-FEW_ROWS, LINES_AHEAD = 512, 4  # the processor does not see so short a read coming, so it is told
-PATCH = 64  # a square of this side stays in the first-level cache
 
 compiled = compiler(fastmath={"contract"})
 
@@ -65,10 +59,6 @@ def formula_stamp() -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
-def tile_depth(kernel: KernelType, listed: bool) -> int:
-    return SHALLOW_TILE if listed or kernel.by_attribute else DEEP_TILE
-
-
 @cache
 def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     """The tile loop of one kernel, for columns that are lists of entries or else rows of a matrix."""
@@ -76,11 +66,11 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     finish = inlined(kernel.finish) if kernel.finish else _unchanged
     by_attribute, start, stamp = kernel.by_attribute, kernel.start, formula_stamp()
     by_blas = not (listed or by_attribute)
-    depth = tile_depth(kernel, listed)
 
     def sweep(
         columns: Any,
         column_norms: Array,
+        depth: int,
         panels: Array,
         norms: Array,
         rare: Any,
@@ -141,43 +131,3 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     # Cached machine code is linked by name, so each version needs its own.
     sweep.__name__ = sweep.__qualname__ = f"sweep_{kernel.name}_{'listed' if listed else 'dense'}"
     return compiled(sweep)
-
-
-@compiled
-def add_stored(store: Array, slots: Array, coefficients: Array, sums: Array, first: int, last: int) -> None:
-    """sums += coefficients @ store[slots], over some chunks."""
-    first, last = first * CHUNK, last * CHUNK
-    total, whole = sums[first:last], len(slots) - len(slots) % 4
-    for i in range(0, whole, 4):
-        a, b = store[slots[i], first:last], store[slots[i + 1], first:last]
-        c, d = store[slots[i + 2], first:last], store[slots[i + 3], first:last]
-        fa, fb, fc, fd = coefficients[i], coefficients[i + 1], coefficients[i + 2], coefficients[i + 3]
-        for j in range(len(total)):
-            total[j] += fa * a[j] + fb * b[j] + fc * c[j] + fd * d[j]
-    for i in range(whole, len(slots)):
-        a, fa = store[slots[i], first:last], coefficients[i]
-        for j in range(len(total)):
-            total[j] += fa * a[j]
-
-
-@compiled
-def copy_stored(
-    store: Array, slots: Array, rows: Array, target: Array, target_slots: Array, first: int, last: int
-) -> None:
-    """target[target_slots] = store[slots][:, rows], for some of the slots."""
-    for i in range(first, last):
-        line, copy, coming = store[slots[i]], target[target_slots[i]], store[slots[min(i + LINES_AHEAD, last - 1)]]
-        for j in range(0, len(rows) if len(rows) < FEW_ROWS else 0, ALIGNMENT // 8):
-            prefetch(coming, rows[j])
-        for j in range(len(rows)):
-            copy[j] = line[np.uint64(rows[j])]
-
-
-@compiled
-def mirror(square: Array, first: int, last: int) -> None:
-    """Copy the lower triangle into some rows of the upper, a patch at a time."""
-    for top in range(first, last, PATCH):
-        for left in range(top, len(square), PATCH):
-            for i in range(top, min(top + PATCH, last)):
-                for j in range(np.uint64(max(left, i)), np.uint64(min(left + PATCH, len(square)))):
-                    square[np.uint64(i), j] = square[j, np.uint64(i)]

@@ -111,6 +111,8 @@ def verify(iterate: "Iterate", tolerance: float) -> float:
     c, x, residual, rounding = iterate.constraints, iterate.x, iterate.residual, iterate.rounding
     trusted = max(TRUSTED_ROUNDING * tolerance, iterate.rounding_in_float64)
     errors = []
+    if rounding.min() > trusted:
+        iterate.add_up_again()
     while np.count_nonzero(unsure := rounding > trusted):
         for group, (highest, lowest) in zip(c.members(), extremes(c, x, residual), strict=True):
             may_be_higher = (x < c.upper) & (residual + rounding >= highest)

@@ -54,7 +54,8 @@ class NewtonSystem:
 
     def _inverse(self, vector: Array) -> Array:
         solve, upper = get_blas_funcs("trsv", [self._factor]), self._factor.T
-        return solve(upper, solve(upper, vector, trans=1)).astype(float)
+        size = np.abs(vector).max() or 1.0  # float32 may not reach it
+        return size * solve(upper, solve(upper, vector / size, trans=1)).astype(float)
 
 
 def cholesky(H: Array, extra: Array, L: Array, resources: Resources) -> bool:

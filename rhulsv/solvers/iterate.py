@@ -80,14 +80,27 @@ class Iterate:
         self.rounding *= factor
         self._violation = None
 
+    def add_up_again(self) -> None:
+        """Be rid of the rounding that the moves have gathered, if that takes no new kernel values."""
+        qp = self.qp
+        if found := self.gram.expand_again(*self._support):
+            sums, rounding = qp.by_variable(found[0]), qp.by_variable(found[1]) + self.rounding_in_float64
+            np.copyto(self.residual, qp.targets - qp.beside_kernel(self.x) - sums, where=rounding < self.rounding)
+            self.rounding[:], self._violation = np.minimum(rounding, self.rounding), None
+
     def refresh(self, subset: Array) -> Array:
         """Compute some residuals afresh, in float64, and return how far off they were."""
-        qp, before = self.qp, self.residual[subset]
-        coefficients = qp.by_example(self.x, self.gram.size)
-        support = np.flatnonzero(coefficients != 0)
+        qp, before, (support, coefficients) = self.qp, self.residual[subset], self._support
         self.residual[subset] = (qp.targets - qp.beside_kernel(self.x))[subset]
         if len(support):
             examples, places = np.unique(qp.examples_of(subset), return_inverse=True)
-            self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients[support])[places]
+            self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients)[places]
         self.rounding[subset], self._violation = self.rounding_in_float64, None
         return before - self.residual[subset]
+
+    @property
+    def _support(self) -> tuple[Array, Array]:
+        """The examples that have a coefficient, and those coefficients."""
+        coefficients = self.qp.by_example(self.x, self.gram.size)
+        support = np.flatnonzero(coefficients != 0)
+        return support, coefficients[support]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rhulsv.arrays import ALIGNMENT, Array
+from rhulsv.arrays import LINE, Array
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.search import Patience, Search
 from rhulsv.solvers.selection import least, most_violating, trespass
@@ -22,10 +22,8 @@ FEW_VIOLATORS, DEEP_REDUCTION = 0.5, 0.01  # with so few for each free variable,
 FINAL = 0.9  # of the tolerance, which leaves room for rounding
 FINAL_BLOCK = 0.55  # a block that stopped at the very goal would drift back over it when the next one moves
 MOSTLY = 0.6
-DENSE_SUPPORT = 0.1, 0.5  # shares of support vectors, and of those with the violators, that foretell most columns
 PER_VIOLATOR, PER_FREE = 1.5, 0.4  # active variables at a bound: the spare ones would violate once the others move
 NEIGHBOURHOODS = 12  # in one block
-LINE = ALIGNMENT // 4  # float32 values
 
 
 def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -45,8 +43,7 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         joining = int(PER_VIOLATOR * violating + PER_FREE * frees)
         if gram.keeps_columns:
             joining = min(joining, support := int(np.count_nonzero(iterate.x)))  # a new column costs more than a round
-            if support > DENSE_SUPPORT[0] * size and support + violating > DENSE_SUPPORT[1] * size:
-                gram.hold()  # by symmetry, that takes half the values
+            gram.expect(support, support + violating)
         joining = max(joining, SMALL_BLOCK)
         if frees + joining <= max(block_size, MOSTLY * size):
             subset = _active(iterate, is_free, violators, wrong, joining)

@@ -12,7 +12,7 @@ from numba import njit
 
 from rhulsv.arrays import Array
 from rhulsv.compiling import compiler
-from rhulsv.kernels.tiles import add_stored
+from rhulsv.kernels.stored import add_stored
 from rhulsv.solvers.box import Box
 from rhulsv.solvers.newton import newton, newton_cost
 from rhulsv.solvers.qp import Block, Constraints

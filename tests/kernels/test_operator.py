@@ -44,6 +44,32 @@ def test_blocks_and_sums_are_within_their_stated_rounding(layout, dtype):
     assert abs(error).max() <= gram.accuracy.of_sum(coefficients)
 
 
+@pytest.mark.parametrize("gamma", [1e-4, 0.01, 1, 30])
+@pytest.mark.parametrize("attributes", [5, 300])
+@pytest.mark.parametrize("spread", [0, 0.01, 1])
+def test_the_bounds_hold_in_tight_clusters_whose_errors_fall_one_way(spread, attributes, gamma):
+    for seed in range(4):
+        own = np.random.default_rng(seed)
+        X = own.normal(size=(3, attributes))[own.integers(0, 3, 900)] + spread * own.normal(size=(900, attributes))
+        X *= np.sqrt(gamma / 0.4 / attributes)
+        gram, columns, coefficients = gram_of(X), np.arange(900), np.where(X[:, 0] > X[:, 0].mean(), 1.0, -1.0)
+        truth = kernel_matrix(X, X, gamma=0.4) @ coefficients
+        sums = gram.expand(columns, coefficients)
+        assert (abs(sums - truth) <= gram.accuracy.of_sum(coefficients) + gram.accuracy.drift * abs(sums)).all()
+        gram.hold()
+        sums, rounding = gram.expand_again(columns, coefficients)
+        assert (abs(sums - truth) <= rounding).all()
+
+
+def test_a_matrix_held_in_another_order_serves_the_same_blocks():
+    X = LAYOUTS["many attributes"]
+    gram, positions = gram_of(X), random.permutation(700)[:90]
+    gram.fill(random.permutation(700))
+    np.testing.assert_allclose(
+        gram.take(positions).block(), kernel_matrix(X[positions], X[positions], gamma=0.4), atol=1e-5
+    )
+
+
 @pytest.mark.parametrize("columns_that_fit", [0, 37, 700])
 def test_caches_change_no_answer_and_keep_to_their_memory(columns_that_fit):
     X = LAYOUTS["many attributes"]

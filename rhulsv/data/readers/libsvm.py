@@ -110,9 +110,9 @@ def _as_written(source: Source, like: Layout, threads: int | None) -> Iterator[D
         block = _UNKNOWN_SERIAL.sub("0:0", block) if like.kernel_columns else block
         return _parse(block, first_line, source.size) or _first_fault(block, first_line)
 
-    labels, workers = RowLabels(like.text_labels), Resources(min(MOST_THREADS, threads or available_cores()))
-    blocks = plain_blocks(source)
+    labels, blocks = RowLabels(like.text_labels), plain_blocks(source)
     while batch := list(islice(blocks, BLOCKS_AT_ONCE)):
+        workers = Resources(1 if len(batch) == 1 else min(MOST_THREADS, threads or available_cores()))  # slow to ask
         for scanned in workers.map(scan, batch):
             if isinstance(scanned, InputError):
                 raise scanned  # here, so that of several faults the first in the file is named
