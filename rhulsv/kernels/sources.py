@@ -146,7 +146,8 @@ class Computed:
             values = kind.formula(dots, 0 * dots, *arguments)
             nudged = kind.formula(dots + slip, 0 * dots + 2 * slip, *arguments)
             largest, errors = float(np.abs(values).max()), np.abs(nudged - values)
-            rounding = float(errors.max()) + epsilon * largest
+            size = 1.0 if kind.name == "sigmoid" else largest  # the compiled tanh is a difference from 1, however small
+            rounding = float(errors.max()) + epsilon * size
             relative = float((errors / values).max()) if kind.stationary and self.kernel.definite else math.inf
         low, high = FLOAT32_RANGE
         if dtype is np.float32 and not (low < reach < high and low < largest < high):

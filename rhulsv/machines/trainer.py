@@ -190,6 +190,12 @@ class Trainer:
 
 
 def check_separable(machine: Machine) -> None:
+    p = machine.parameters
+    if machine.status == Status.INSEPARABLE and p.loss == "squared" and 0 < p.C < np.inf:
+        raise InputError(
+            "The squared loss has no optimum here, since this kernel is not positive definite on these data. "
+            "Set loss = linear, or kernel = rbf."
+        )
     if machine.status == Status.INSEPARABLE:
         raise InputError(
             "With unbounded alphas every training example must be fitted exactly, and this kernel cannot do that for "

@@ -20,6 +20,7 @@ def newton_cost(free: int) -> float:
     return CALL_COST + INVERSE_COST * free**3
 
 
+@np.errstate(over="ignore", invalid="ignore")  # with an indefinite kernel; the step is then refused
 def newton(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
     """A feasible point that differs from x in the free variables alone, and is no worse."""
     free = np.flatnonzero(c.is_free(x))

@@ -15,6 +15,7 @@ from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.qp import Block
 
 PATIENCE = 30  # rounds without a new least violation or a real gain
+RUNAWAY = 1e14  # an alpha's effect on its own score, against the targets; float64 keeps few digits of them
 REAL_GAIN = 1e-9  # of the objective, or of the largest gain
 # SMO crawls where the kernel matrix is nearly singular and C is large. Once its unfinished blocks in a row have cost
 # about what the interior point method would, which is this many and one more for so many variables, that takes over.
@@ -42,6 +43,8 @@ class Search:
     """Seconds that bringing the outer residuals up to date will take, which the time limit must leave."""
     unfinished: int = 0
     crawling: bool = False
+    diverged: bool = False
+    """Whether an indefinite kernel has let unbounded alphas run away, so that there is no optimum."""
 
     @property
     def exhausted(self) -> bool:
@@ -50,7 +53,7 @@ class Search:
 
     def interrupted(self, iterate: Iterate) -> bool:
         """Whether to stop, for good or to go on in float64."""
-        return self.exhausted or (self.crawling and iterate.gram.dtype is np.float32)
+        return self.exhausted or self.diverged or (self.crawling and iterate.gram.dtype is np.float32)
 
     def optimise(self, iterate: Iterate, subset: Array, tolerance: float) -> float:
         """Solve for some variables with the rest frozen, and return the gain in the objective."""
@@ -61,6 +64,10 @@ class Search:
         rescuing = self.rescuer if self.crawling and block.H.dtype == float else None
         x = (rescuing or self.optimizer)(block, tolerance)
         gain = iterate.move(subset, x)
+        if block.constraints.widths[1] == math.inf and not iterate.gram.source.kernel.definite:
+            self.diverged = (
+                np.abs(x).max() * np.abs(block.H.diagonal()).max() > RUNAWAY * np.abs(iterate.qp.targets).max()
+            )
         if self.rescuer and not self.crawling:
             left = iterate.violation if whole else violation(block.constraints, x, iterate.residual[subset])
             self.unfinished = 0 if left <= 2 * tolerance else self.unfinished + 1

@@ -61,6 +61,8 @@ def begin(qp: QP, gram: Gram, tolerance: float, x: Array | None = None) -> Itera
 def _precise_enough(qp: QP, gram: Gram, tolerance: float) -> bool:
     if gram.dtype is np.float64:
         return True
+    if qp.diagonal is not None and not gram.source.kernel.definite:  # nothing bounds the alphas
+        return False
     largest = qp.constraints.widths[1] if qp.diagonal is None else float(np.abs(qp.targets).max() / qp.diagonal.min())
     return largest * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance
 
@@ -115,6 +117,8 @@ def _descend(iterate: Iterate, tolerance: float, search: Search) -> Status | Non
         if search.interrupted(iterate):
             return Status.TIME_LIMIT if search.exhausted else Status.STALLED
         gain = next(rounds)
+        if search.diverged:
+            return Status.INSEPARABLE
         if unbounded:
             if certificate.inseparable(iterate.qp.targets, iterate.x, iterate.residual, iterate.gram.accuracy.largest):
                 return Status.INSEPARABLE

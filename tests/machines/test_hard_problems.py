@@ -6,6 +6,7 @@ import pytest
 import rhulsv
 from rhulsv import InputError
 from rhulsv.parameters.schema import OPTIMIZERS
+from tests.optimality import check_optimal
 from tests.reference import blobs, coefficients_by_row, kernel_matrix, kkt_violation, waves
 
 # A solver that would never end meets this limit, and the tests accept no `time_limit` status.
@@ -213,3 +214,19 @@ def test_a_precomputed_matrix_that_is_not_symmetric_is_refused_unless_that_is_ro
 def test_a_keyword_with_no_effect_draws_a_warning(begin, name):
     with pytest.warns(UserWarning, match=f"{name} .*has no effect"):
         begin(*blobs(20), C=1, gamma=1, **{name: 2})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [50, 800])
+def test_the_squared_loss_is_refused_where_an_indefinite_kernel_leaves_no_optimum(rows):
+    X, y = waves(rows)
+    with pytest.raises(InputError, match="not positive definite"):
+        rhulsv.train(X, y, kernel="sigmoid", coef0=-1, gamma=1, C=100, loss="squared", scaling="none")
+
+
+def test_tiny_sigmoid_values_give_the_optimum_and_the_labels_of_float64():
+    X, y = blobs(400)
+    machine = rhulsv.train(X, y, kernel="sigmoid", gamma=1e-8, C=1e7, scaling="none")
+    assert machine.status == "optimal"
+    check_optimal(machine, X, y, np.ones(400))
+    assert (machine.predict(X) == machine.predictions(machine.scores(X))).all()
