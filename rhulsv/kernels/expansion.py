@@ -18,7 +18,8 @@ WORTH_LOADING = 3e9
 WORTH_CALLING = 3e6
 FORMULA_WORK = 200  # for each kernel value
 ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by one, or entry of a sparse row
-NUMPY_VALUES = 2**17  # in one block
+NUMPY_VALUES = 2**14  # in one block
+DEEP_PRODUCT = 800  # attributes; up to here, the more there are, the more rows BLAS needs to reach its speed
 ROWS_AT_ONCE = 2**16
 ROWS_PER_TASK = 4096
 CELLS_AT_ONCE = 2**22
@@ -83,7 +84,7 @@ class Expansion:
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
         if not self.vectors.shape[0]:
             return sums
-        step = 16 + NUMPY_VALUES // self.vectors.shape[0]
+        step = 16 + NUMPY_VALUES // self.vectors.shape[0] + min(X.shape[1], DEEP_PRODUCT) // 8
         for first in range(0, X.shape[0], step):
             values = self._values(X[first : first + step] if X.shape[0] > step else X).T
             for number, run in enumerate(self.runs):

@@ -65,16 +65,25 @@ class Kernel:
         B = moved(B, origin)
         transposed, norms = sparse(B.T) if is_sparse(B) else B.T, squared_norms(B)
 
-        def values(A: Matrix) -> Array:
-            alone = (
-                is_sparse(B) and A.shape[0] == 1 and A.shape[1] <= B.nnz
-            )  # else SciPy's overhead is most of the work
+        def from_dots(A: Matrix) -> Array:
+            # For one row, SciPy's product of two sparse matrices is mostly overhead.
+            alone = is_sparse(B) and A.shape[0] == 1 and A.shape[1] <= B.nnz
             A = moved(self.stretch(dense(A) if alone else A), origin)
             dot = (B @ A[0])[None] if alone else dense(A @ transposed)
             distance = np.maximum(squared_norms(A)[:, None] + norms - 2 * dot, 0)
             return formula(dot, distance, *self.arguments)
 
-        return values
+        if is_sparse(B) or not self.type.stationary:
+            return from_dots
+        lines = np.vstack([-2 * transposed, norms, np.ones(len(B))])
+
+        def from_distances(A: Matrix) -> Array:
+            """One product gives them, and the formula has no use for the dots."""
+            A = dense(moved(self.stretch(A), origin))
+            distance = np.column_stack([A, np.ones(len(A)), squared_norms(A)]) @ lines
+            return formula(None, np.abs(distance, out=distance), *self.arguments)
+
+        return from_distances
 
     def along(self, A: Array, B: Array) -> Array:
         """The values of a kernel that takes attributes, which lie along the last axis; the other axes broadcast."""

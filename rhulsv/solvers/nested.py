@@ -21,7 +21,7 @@ REDUCTION = 0.1  # of the violation in a round. Solving a subset further is undo
 FEW_VIOLATORS, DEEP_REDUCTION = 0.5, 0.01  # with so few for each free variable, little will be undone
 FINAL = 0.9  # of the tolerance, which leaves room for rounding
 FINAL_BLOCK = 0.55  # a block that stopped at the very goal would drift back over it when the next one moves
-MOSTLY = 0.6
+MOSTLY, MOSTLY_IF_KEPT = 0.6, 0.3  # of the variables. A part with a cache of its own must be smaller to repay that
 PER_VIOLATOR, PER_FREE = 1.5, 0.4  # active variables at a bound: the spare ones would violate once the others move
 NEIGHBOURHOODS = 12  # in one block
 
@@ -45,7 +45,7 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
             joining = min(joining, support := int(np.count_nonzero(iterate.x)))  # a new column costs more than a round
             gram.expect(support, support + violating)
         joining = max(joining, SMALL_BLOCK)
-        if frees + joining <= max(block_size, MOSTLY * size):
+        if frees + joining <= max(block_size, (MOSTLY_IF_KEPT if gram.keeps_columns else MOSTLY) * size):
             subset = _active(iterate, is_free, violators, wrong, joining)
             if violating < FEW_VIOLATORS * frees:
                 reduction = DEEP_REDUCTION
