@@ -5,6 +5,7 @@ For a wider search, set RHULSV_DRAWS to a range of seeds such as 1000:9000.
 
 import os
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,11 +17,18 @@ from rhulsv.parameters import rules
 from rhulsv.parameters.kinds import Choice, Flag
 from rhulsv.parameters.schema import SETTINGS
 from tests.optimality import check_optimal
-from tests.reference import dense, kernel_matrix
+from tests.reference import blobs, dense, kernel_matrix, waves
 
 SEEDS = range(*map(int, os.environ.get("RHULSV_DRAWS", "0:130").split(":")))
 FOR_EVER = 20  # seconds
-OF_FILES = {"label", "ignore", "categorical", "weights", "group"}
+MOST_TRIES, FEW_ROWS = 5000, 130
+OF_FILES = {
+    "label": ["kind", "size", 2, "absent"],
+    "ignore": ["colour", "a,b", "kind", 9],
+    "categorical": ["count", "a", "kind"],
+    "weights": ["count", "b", "colour"],
+    "group": ["count", "colour", "kind"],
+}
 VALUES = {
     "gamma": ["tune", "scale", 1e-4, 0.03, 0.5, 30],
     "degree": [0, 1, 2, 5],
@@ -63,7 +71,7 @@ def values_of(setting):
     return [True] if isinstance(setting.kind, Flag) else VALUES[setting.name]
 
 
-def drawn_settings(rng):
+def drawn_settings(rng, fixed):
     """Searches are dear, so C and gamma are tuned only when that is drawn. Most draws leave out what has no effect."""
     settings = {"C": 1, "gamma": "scale", "time_limit": FOR_EVER}
     for name, setting in SETTINGS.items():
@@ -72,9 +80,9 @@ def drawn_settings(rng):
     if (settings.get("form") in ("primal", "consensus") and rng.random() < 0.9) or rng.random() < 0.1:
         settings["kernel"] = "linear"
     if rng.random() < 0.9:
-        for name in rules.unused(rhulsv.Parameters().changed(**settings)):
-            del settings[name]
-    return settings
+        for name in rules.unused(rhulsv.Parameters().changed(**settings | fixed)):
+            settings.pop(name, None)
+    return settings | fixed
 
 
 def drawn_data(rng, settings, sizes):
@@ -107,13 +115,17 @@ SPOILERS = [
 ]
 
 
-def drawn(seed):
+def drawn(seed, /, **fixed):
     rng = np.random.default_rng(seed)
-    settings = drawn_settings(rng)
+    settings = drawn_settings(rng, fixed)
     is_slow = "tune" in settings.values() or any(name.endswith("_size") for name in settings)
     is_slow |= settings.get("optimizer") in ("cvxopt", "bottou") or settings.get("form") in ("primal", "consensus")
     sizes = [2, 3, 5, 12, 40] + ([] if is_slow else [1, 130, 330, pick(rng, [330, 700, 1800])])
     return *drawn_data(rng, settings, sizes), settings
+
+
+def gives_a_reason(refusal):
+    return len(str(refusal).split()) >= 6
 
 
 def check_draw(X, y, weights, settings, path):
@@ -124,7 +136,7 @@ def check_draw(X, y, weights, settings, path):
         try:
             machine = rhulsv.train(X, y, weights, **settings)
         except rhulsv.InputError as refusal:
-            assert len(str(refusal).split()) >= 6
+            assert gives_a_reason(refusal)
             return refusal
         scores = machine.scores(X)
         assert (dense(X) == given).all()
@@ -142,10 +154,52 @@ def check_draw(X, y, weights, settings, path):
     return machine
 
 
-def test_every_parameter_is_drawn_and_most_draws_are_trained(tmp_path):
-    assert all(values_of(setting) for name, setting in SETTINGS.items() if name not in OF_FILES)
-    results = [check_draw(*drawn(seed), tmp_path / "machine.sv") for seed in range(12)]
-    assert sum(getattr(result, "status", "") == "optimal" for result in results) > len(results) / 2
+EVERY_VALUE = [(name, value) for name, each in SETTINGS.items() if name not in OF_FILES for value in values_of(each)]
+
+
+@pytest.mark.parametrize(("name", "value"), [pair for pair in EVERY_VALUE if pair != ("device", "gpu")], ids=str)
+def test_every_value_takes_effect_in_a_draw_that_is_trained(name, value, tmp_path):
+    """Chance alone would leave out those that need a certain kernel or method, or have them refused."""
+    fixed = {name: value} | ({"C": "tune"} if name in ("metric", "positive") else {})
+    for attempt in range(MOST_TRIES):
+        X, y, weights, settings = drawn([SEEDS.start, EVERY_VALUE.index((name, value)), attempt], **fixed)
+        chosen = rhulsv.Parameters().changed(**settings)
+        if len(y) <= FEW_ROWS and all(SETTINGS[each].applies(chosen) for each in fixed):
+            machine = check_draw(X, y, weights, settings, tmp_path / "machine.sv")
+            if isinstance(machine, rhulsv.Machine) and (machine.status == "optimal" or name == "time_limit"):
+                return
+    pytest.fail("No draw was trained.")
+
+
+def test_the_settings_of_a_tables_columns_work_or_are_refused(tmp_path):
+    X, y = blobs(30)
+    colours, path = ("red", "green", "blue"), tmp_path / "table.csv"
+    rows = [f"{a},{b},{colours[k % 3]},{1 + k % 4},{c},{y[k]:g}" for k, (a, b, c, _) in enumerate(X)]
+    path.write_text("\n".join(["a,b,colour,count,size,kind", *rows]))
+    rng, trained = np.random.default_rng(SEEDS.start), set()
+    for _ in range(60):
+        settings = {name: pick(rng, values) for name, values in OF_FILES.items() if rng.random() < 0.3}
+        try:
+            data = rhulsv.read(path, **settings)
+            machine = rhulsv.train(data.X, data.y, data.weights, groups=data.groups, layout=data.layout, gamma=1)
+        except rhulsv.InputError as refusal:
+            assert gives_a_reason(refusal)
+        else:
+            check_optimal(machine, data.X, data.y, np.ones(len(y)) if data.weights is None else data.weights)
+            trained.update(settings)
+    assert trained == {name for name, setting in SETTINGS.items() if setting.section == "columns"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"nu": 0.6}, {"loss": "squared"}, {"kernel": "linear", "form": "primal"}])
+@pytest.mark.parametrize(("data", "kind"), [(blobs, "pattern"), (waves, "regression"), (blobs, "novelty")])
+def test_the_check_notices_a_machine_that_is_slightly_off(data, kind, settings):
+    (X, y), weights = data(60), np.ones(60)
+    settings = {} if kind == "novelty" and "loss" in settings else settings
+    machine = rhulsv.train(X + 3, y, machine=kind, parameters=rhulsv.Parameters(C=1.0, gamma=1.0), **settings)
+    check_optimal(machine, X + 3, y, weights)
+    for wrong in ({"biases": machine.biases + 0.05}, {"coefficients": 0.95 * machine.coefficients}):
+        with pytest.raises(AssertionError):
+            check_optimal(replace(machine, **wrong), X + 3, y, weights)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
