@@ -1,5 +1,8 @@
 """From the scores of decision functions, of shape (rows, functions), to a probability for each class."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from rhulsv.arrays import Array
@@ -72,8 +75,9 @@ def _coupled(odds: Array, classes: int) -> Array:
 def _sweep(Q: Array, p: Array, value: Array) -> Array:
     """Bring each element of Qp in turn to `value`, which is p'Qp, as if the sum of p were put back to 1 each time."""
     total = 1.0
+    inner: Any = np.dot if p.ndim == 1 else partial(np.einsum, "jn,jn->n")
     for k in range(len(p)):
-        slope, level = np.einsum("j...,j...", Q[k], p), value / total
+        slope, level = inner(Q[k], p), value / total
         step = (level - slope) / Q[k, k]
         p[k] += step
         value, total = value + step * (level + slope), total + step
