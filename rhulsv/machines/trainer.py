@@ -24,6 +24,7 @@ from rhulsv.solvers.solve import Solution
 
 MANY_PARTS, SMALL_CLASS = 20, 200  # such pairs use most of the kernel matrix between them
 TINY_PART = 250  # rows; a smaller one is mostly Python, in which threads only take turns
+COLD_FOLD = 600  # with fewer rows, carrying a solution over to a fold costs more than solving it afresh
 ROUGH_TOLERANCE = 0.01  # of the spread of scores that only feed an estimate
 NO_FIT = Fit(np.empty(0), 0.0, 0.0, 0.0, Solution(np.empty(0), np.empty(0), (), Status.OPTIMAL, 0.0, 0.0, 0.0, 0))
 """Of a pair of classes that are both missing from a fold."""
@@ -185,6 +186,8 @@ class Trainer:
         if resources.seconds_left <= 0:
             return np.nan
         spread = 0.0 if start is None or start.sums is None else min(float(start.sums.std()), 1)
+        if len(item[0].rows) < COLD_FOLD:
+            item = item[0], None, item[2]
         scores = self.scores_without(item, replace(p, tolerance=max(p.tolerance, ROUGH_TOLERANCE * spread)), costs)
         return scores if resources.seconds_left > 0 else np.nan
 
