@@ -12,6 +12,7 @@ from rhulsv.parameters.kernels import KernelType
 from rhulsv.parameters.schema import Parameters
 
 SOME_ROWS = 100
+FEW_ROWS, WIDE = 15, 2000  # with so many attributes there may be hardly more rows than that in all
 MOSTLY = 0.8
 
 
@@ -114,7 +115,8 @@ class Kernel:
 
 
 def some_rows(X: Matrix) -> Matrix:
-    return X[:: 1 + X.shape[0] // SOME_ROWS]
+    is_wide = not is_sparse(X) and X.shape[1] > WIDE
+    return X[:: 1 + X.shape[0] // (FEW_ROWS if is_wide else SOME_ROWS)]
 
 
 def centre(X: Matrix) -> Array:

@@ -68,6 +68,8 @@ def gather(X: Array, origin: Array, index: Array, rows: Array, first: int, last:
 @compiled
 def pack_dense(X: Array, origin: Array, index: Array, panels: Array, first: int, last: int) -> None:
     width, together = panels.shape[2], 16  # rows that fill a cache line of the panel
+    if last * width > len(index):
+        panels[last - 1] = 0
     for row in range(first * width, min(last * width, len(index)), together):
         panel, offset, group = panels[row // width], row % width, index[row : row + together]
         for k in range(len(origin)):
@@ -81,6 +83,7 @@ def pack_frequent(
 ) -> None:
     width, final = panels.shape[2], len(index) - 1
     for number in range(first, last):
+        panels[number].ravel()[:] = 0
         for offset in range(min(width, len(index) - number * width)):
             row = number * width + offset
             far, near, i = index[min(row + 2 * AHEAD, final)], starts[index[min(row + AHEAD, final)]], index[row]

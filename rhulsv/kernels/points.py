@@ -22,13 +22,14 @@ MANY_ROWS = 4096  # enough for panels of two strips, which are a little faster, 
 RARE_STRIPS = 4  # a wider panel makes the rare attributes' lists long enough to be worth looking up
 POINTERS_PER_ENTRY = 2  # bounds the memory of the index to those lists
 NEAR_ATTRIBUTES, FAR_ATTRIBUTES = 64, 1024  # a panel of so many fits the first-level cache, and the second
+ENTRIES_PER_SLICE = 6  # of a panel that is taken the first cache's worth at a time; with fewer, that does not pay
 FREQUENT = 1 / 15  # beyond that, only an attribute that this share of the rows have is worth multiplying whole
 
 # Nanoseconds for one float32 kernel value on one core. Only their ratios matter: they choose between layouts, and
 # between computing values again and caching them.
 FORMULA_COST, LIST_COST = 0.13, 0.04
 BLAS_COST, ATTRIBUTE_COST = 0.009, 0.03  # for each attribute
-NEAR_COST, FAR_COST = 0.0105, 0.03  # for each listed entry
+NEAR_COST, SLICED_COST, FAR_COST = 0.0105, 0.019, 0.03  # for each listed entry
 PACKING_COST = 0.7  # to put one entry into a panel
 
 
@@ -42,6 +43,8 @@ class Panels(NamedTuple):
 
 
 class DensePoints:
+    step = None
+
     def __init__(self, X: Array, origin: Array, cost: float, on: Resources) -> None:
         self.X, self.origin, self.cost, self.terms = _read_only(X), origin, cost, X.shape[1]
         self.norms = _measured(self.X, origin, on)[0]
@@ -58,7 +61,8 @@ class DensePoints:
         return values
 
     def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
-        values, norms = _empty_panels(self.norms[index], self.terms, 1 + (self.depth == DEEP_TILE), dtype)
+        strips = 1 + (self.depth == DEEP_TILE and len(index) > 4 * STRIP)
+        values, norms = _empty_panels(self.norms[index], self.terms, strips, dtype)
         loop = partial(packing.pack_dense, self.X, self.origin, index, values)
         on.share(loop, len(values), len(index) * self.terms * PACKING_COST)
         return Panels(values, norms, None)
@@ -87,6 +91,7 @@ class ListedPoints:
             ranks = np.where(frequent, frequent.cumsum(), (~frequent).cumsum()) - 1
             splits, places, values = packing.rare_last(starts, places, values, frequent, ranks)
         self.origin, self.cost, self.terms = origin, cost, max(starts[-1] / X.shape[0], 1)
+        self.step = NEAR_ATTRIBUTES if _worth_slicing(self.terms, len(origin)) else None
         self._frequent, self._lists, self._values = frequent, (starts, splits, places), values
         self._rare = 0 if frequent is None else int(np.count_nonzero(~frequent))
 
@@ -122,10 +127,15 @@ def prepare(kernel: Kernel, X: Matrix, on: Resources) -> Points:
         return DensePoints(X, origin, FORMULA_COST + width * ATTRIBUTE_COST, on)
     some = some_rows(X)
     entries = (some.nnz if is_sparse(X) else np.count_nonzero(some != origin)) / some.shape[0]
-    listing = LIST_COST + entries * (NEAR_COST if width <= NEAR_ATTRIBUTES else FAR_COST)
+    each = NEAR_COST if width <= NEAR_ATTRIBUTES else SLICED_COST if _worth_slicing(entries, width) else FAR_COST
+    listing = LIST_COST + entries * each
     if listing <= width * BLAS_COST:
         return ListedPoints(X, origin, FORMULA_COST + listing, on)
     return DensePoints(dense(X), origin, FORMULA_COST + width * BLAS_COST, on)
+
+
+def _worth_slicing(entries: float, width: int) -> bool:
+    return 3 * NEAR_ATTRIBUTES < width <= FAR_ATTRIBUTES and entries > ENTRIES_PER_SLICE * width / NEAR_ATTRIBUTES
 
 
 def _measured(X: Array, origin: Array, on: Resources) -> tuple[Array, Array]:
@@ -147,4 +157,4 @@ def _empty_panels(norms: Array, attributes: int, strips: int, dtype: type) -> tu
     count = -(-len(norms) // width)
     padded = aligned(np.zeros, (count, width), dtype)
     padded.ravel()[: len(norms)] = norms
-    return aligned(np.zeros, (count, attributes, width), dtype), padded
+    return aligned(np.empty, (count, attributes, width), dtype), padded

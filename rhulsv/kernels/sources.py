@@ -117,6 +117,7 @@ class Computed:
             self.columns.columns(columns, real, on),
             self.columns.norms[columns].astype(real),
             self.columns.depth,
+            self.columns.step,
             *packed,
             tuple(map(real, self.kernel.arguments)),
             np.array(coefficients, real, order="C"),

@@ -41,6 +41,24 @@ def _frequent_dots(total: Any, columns: Any, number: int, panel: Array, j: int) 
 
 
 @inlined
+def _sliced_dots(tile: Array, columns: Any, first: int, panel: Array, step: int) -> None:
+    """The same for a column in each line of the tile. All meet a slice of the panel while that is in the cache."""
+    index, starts, splits, places, values = columns
+    cursors = np.empty(len(tile), np.uint64)
+    tile.ravel()[:] = 0
+    for j in range(0, panel.shape[1], STRIP_BYTES // panel.itemsize):
+        for i in range(len(tile)):
+            cursors[i] = starts[index[first + i]]
+        for end_of_slice in range(step, len(panel) + step, step):
+            for i in range(len(tile)):
+                total, e, end = load(tile, i, j), cursors[i], np.uint64(splits[index[first + i]])
+                while e < end and places[e] < end_of_slice:
+                    total, e = total + values[e] * load(panel, places[e], j), e + np.uint64(1)
+                put(tile, i, j, total)
+                cursors[i] = e
+
+
+@inlined
 def _aligned_zeros(rows: int, width: int, dtype: Any) -> Array:
     room = np.zeros(rows * width + ALIGNMENT, dtype)
     skip = (ALIGNMENT - np.intp(room.ctypes.data) % ALIGNMENT) // room.itemsize
@@ -71,6 +89,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         columns: Any,
         column_norms: Array,
         depth: int,
+        step: int | None,
         panels: Array,
         norms: Array,
         rare: Any,
@@ -85,12 +104,14 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     ) -> None:
         """Over some panels of rows: sums += coefficients.T @ K[columns], and store[slots] = K[columns].
 
-        A column whose slot is negative is not stored. For a `triangle`, the columns before each panel are skipped.
+        A column whose slot is negative is not stored. `step` is the attributes in a slice, if listed ones go by
+        slices. For a `triangle`, the columns before each panel are skipped.
         """
         _ = stamp
         width, count, outputs = panels.shape[2], len(column_norms), len(sums)
         lanes = STRIP_BYTES // panels.itemsize
-        tile = _aligned_zeros(depth if by_blas else 1, width, panels.dtype)
+        dots_first = by_blas or step is not None
+        tile = _aligned_zeros(depth if dots_first else 1, width, panels.dtype)
         partial = _aligned_zeros(outputs + 1, width, panels.dtype)  # the last line is for values that overhang
         for number in range(first_panel, last_panel):
             panel, offset = panels[number], number * width
@@ -99,19 +120,21 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
                 last = min(first + depth, count)
                 if by_blas:
                     np.dot(columns[first:last], panel, tile[: last - first])
+                if step is not None:
+                    _sliced_dots(tile[: last - first], columns, first, panel, step)
                 for i in range(first, last):
                     slot = slots[i]
                     if rare is not None:
                         _rare_dots(tile, columns, i, rare, number, len(panels))
                     for j in range(0, rows, lanes):
-                        values = load(tile, i - first if by_blas else 0, j)
+                        values = load(tile, i - first if dots_first else 0, j)
                         if by_attribute:
                             values = filled_like(values, start)
                             for k in range(len(panel)):
                                 values = formula(values, columns[i, k], load(panel, k, j), *arguments)
                             values = finish(values, *arguments)
                         else:
-                            if listed:
+                            if listed and not dots_first:
                                 values = _frequent_dots(values, columns, i, panel, j)
                             distance = larger(load(norms, number, j) + column_norms[i] - 2 * values, 0)
                             values = formula(values, distance, *arguments)

@@ -18,6 +18,7 @@ LAYOUTS = {
     "few attributes": blobs(700, 5)[0],
     "many attributes": blobs(700, 150, spread=0.3)[0] / 5,
     "mostly minus one": np.where(random.random((700, 200)) < 0.1, 1.0, -1.0) / 5,
+    "like pixels": random.random((700, 400)) * (random.random((700, 400)) < 0.2) / 4,
     "far from the origin": blobs(700, 5)[0] + 1e6,
     "sparse": documents(700)[0],
     "sparse held densely": dense(documents(700, 1500)[0]),
