@@ -49,6 +49,16 @@ class Layout:
     has_header: bool = False
     decimal_comma: bool = False
 
+    @staticmethod
+    def of_frame(names: tuple[str, ...]) -> Layout | None:
+        columns = tuple(Column(name, "number") for name in names)
+        return Layout(len(names), columns=columns, has_header=True) if names else None
+
+    @property
+    def is_of_table(self) -> bool:
+        """Whether it was learnt from a table. That of a data frame names the attributes, but not the label."""
+        return bool(self.columns) and self.format is not None
+
     @property
     def attribute_names(self) -> list[str]:
         if self.columns:

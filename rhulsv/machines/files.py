@@ -56,8 +56,6 @@ def write(path: str | PathLike[str], fields: dict[str, Any]) -> None:
         return value.to_json() if isinstance(value, Layout) else value
 
     header = {"version": VERSION} | {name: plain(name, value) for name, value in fields.items()}
-    if not header["frame_columns"]:  # the first readers of this version do not know the key
-        del header["frame_columns"]
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
@@ -98,7 +96,7 @@ def _restored(header: dict[str, Any], archive: zipfile.ZipFile) -> dict[str, Any
     fields["parameters"] = Parameters().changed(**fields["parameters"])
     fields["scaling"] = Scaling(**with_arrays(fields["scaling"]))
     fields["layout"] = fields["layout"] and Layout.from_json(fields["layout"])
-    fields["notes"], fields["frame_columns"] = tuple(fields["notes"]), tuple(fields.get("frame_columns", ()))
+    fields["notes"] = tuple(fields["notes"])
     fields["violation"], fields["primal_objective"] = float(fields["violation"]), float(fields["primal_objective"])
     if isinstance(vectors := fields["support_vectors"], dict):
         from scipy.sparse import csr_array

@@ -54,9 +54,7 @@ class Machine:
     iterations: Array
     notes: tuple[str, ...] = ()
     layout: Layout | None = None
-    """How the training file was read, if there was one."""
-    frame_columns: tuple[str, ...] = ()
-    """The names in the data frame that it was trained on, if there was one."""
+    """How the training file was read, if there was one; or the names in the data frame."""
     ties: Literal["margin", "first"] = "margin"
     """Which of the classes with the most votes wins."""
     calibration: Array | None = None
@@ -181,7 +179,7 @@ class Machine:
 
     @cached_property
     def _names(self) -> tuple[str, ...]:
-        return tuple(self.layout.attribute_names) if self.layout and self.layout.has_header else self.frame_columns
+        return tuple(self.layout.attribute_names) if self.layout and self.layout.has_header else ()
 
     @cached_property
     def _expansion(self) -> Expansion:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse, stack, widened
 from rhulsv.data.labels import as_labels
+from rhulsv.data.layout import Layout
 from rhulsv.data.matrix import as_vector, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
@@ -75,7 +76,7 @@ class Problem:
         p = self.parameters
         trainer = self._trainer(Resources(p.threads, p.memory_mb, p.time_limit, self.progress))
         self._solved, self._origin = (trainer, p), np.arange(len(self))
-        return replace(trainer.train(p, again=True), frame_columns=self._names)
+        return replace(trainer.train(p, again=True), layout=Layout.of_frame(self._names))
 
     def set(self, **settings: Any) -> "Problem":
         """Change any parameters."""

@@ -91,5 +91,5 @@ def train(
         raise InputError(f"The layout is of {layout.width} attributes, but X has {request.examples.X.shape[1]}.")
     warn_of_unused(settings, request.parameters)
     machine, _ = request.resuming(start).train()
-    names = names_of(X)
-    return replace(machine, layout=layout, frame_columns=names) if layout or names else machine
+    layout = layout or Layout.of_frame(names_of(X))
+    return replace(machine, layout=layout) if layout else machine

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 import rhulsv as package
@@ -113,3 +114,41 @@ def test_a_small_job_from_a_pipe_imports_nothing_heavy(rhulsv, blobs):
     data = Path("test.dat").read_bytes()
     done = subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT, input=data, capture_output=True)
     assert done.stderr == b"" and json.loads(done.stdout)["test"] == expected
+
+
+@pytest.fixture
+def of_frame(rhulsv, blobs):
+    """Saves a machine trained on a data frame. Returns a table of new rows, and the machine's predictions for them."""
+    X, y, new, labels = blobs(0)
+    machine = package.train(pandas.DataFrame(X, columns=["a", "b", "target"]), y, C=1, gamma=0.5)
+    machine.save("m.sv")
+    table = pandas.DataFrame(np.column_stack([new, labels]), columns=["a", "b", "target", "y"])
+    return table.assign(id=range(60), spare=1.5, p=table.a, q=table.b, r=table.target), machine.predict(new)
+
+
+@pytest.mark.parametrize(
+    ("names", "header", "flags", "scored"),
+    [
+        ("target a b", True, "", False),
+        ("id b target a", True, "", False),
+        ("y b id target a", True, "", True),
+        ("spare y b target a", True, "", False),
+        ("spare y b target a", True, "--label y", True),
+        ("p q r y", True, "", True),
+        ("a b target y", False, "", True),
+        ("a b target", False, "", False),
+    ],
+)
+def test_a_machine_of_a_data_frame_finds_its_columns_by_name(rhulsv, of_frame, names, header, flags, scored):
+    table, expected = of_frame
+    table[names.split()].to_csv("new.csv", index=False, header=header)
+    outcome = rhulsv("loadsv m.sv new.csv --predictions out.csv", flags)
+    assert [float(row["prediction"]) for row in predictions()] == pytest.approx(expected)
+    assert ("On the test set" in outcome.out) == scored
+
+
+def test_a_header_with_only_some_of_a_data_frames_names_is_refused(rhulsv, of_frame):
+    of_frame[0][["a", "q", "target"]].to_csv("new.csv", index=False)
+    outcome = rhulsv("loadsv m.sv new.csv")
+    assert outcome.status == 2
+    assert "needs b," in outcome.err

@@ -48,7 +48,7 @@ def _with_settings(machine: Machine, settings: dict[str, Any]) -> Machine:
         return machine
     p, layout = machine.parameters.changed(**settings), machine.reading_layout
     fixed = [name for name in settings if getattr(p, name) != getattr(machine.parameters, name)]
-    if not layout.columns or p.label == layout.label_name:  # a machine that knows no columns takes any as the label
+    if not layout.is_of_table or p.label == layout.label_name:  # without a training table, any column may be the label
         fixed = [name for name in fixed if name != "label"]
     if fixed := [name for name in fixed if name not in AFTER_TRAINING]:
         trained = as_typed(getattr(description.resolved(machine), fixed[0]))

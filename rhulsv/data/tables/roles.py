@@ -58,7 +58,7 @@ def _label(heading: Heading, sample: Cells, free: list[int], needed: bool) -> in
     if not used:
         return None
     first, last = (
-        next((at for at in order if not _describes_the_row(heading, sample, at)), order[0])
+        next((at for at in order if not describes_the_row(heading, sample, at)), order[0])
         for order in (used, used[::-1])
     )
     if last != used[-1] and not holds_row_names(heading, used[-1]):
@@ -80,7 +80,7 @@ def holds_row_names(heading: Heading, at: int) -> bool:
     return heading.has_header and bool(clues.ROW_NAMES.fullmatch(name)) and (bool(name) or at == 0)
 
 
-def _describes_the_row(heading: Heading, sample: Cells, at: int) -> bool:
+def describes_the_row(heading: Heading, sample: Cells, at: int) -> bool:
     """Identifiers, dates and remarks, which people put at either end and seldom mean to predict."""
     name = heading.names[at]
     if holds_row_names(heading, at) or clues.REMARKS.fullmatch(name):

@@ -9,6 +9,7 @@ import numpy as np
 
 from rhulsv.arrays import Array, Matrix, is_sparse
 from rhulsv.data.labels import as_labels, class_codes, encode_classes
+from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_FILLED_CELLS
 from rhulsv.data.matrix import as_matrix, as_vector, one_a_row
 from rhulsv.errors import InputError
@@ -141,7 +142,7 @@ class Run:
         machine = train(self.X, self.y, self.weights, groups=self.groups, parameters=tuned, progress=progress)
         relevance = self.deviations / np.exp(step.point[SCALES])
         return Evidence(
-            machine=replace(machine, frame_columns=self.names),
+            machine=replace(machine, layout=Layout.of_frame(self.names)),
             log_evidence=log_evidence,
             rows=model.size,
             relevance=relevance,
