@@ -62,6 +62,11 @@ class Resources:
         self.is_watched = progress is not None
         self.progress: Progress = progress or (lambda task, fraction: None)
 
+    @classmethod
+    def of(cls, parameters: Any, progress: Progress | None = None) -> "Resources":
+        """What some `Parameters` grant, with the time limit counted from now."""
+        return cls(parameters.threads, parameters.memory_mb, parameters.time_limit, progress)
+
     @property
     def threads(self) -> int:
         return self._threads or available_cores()

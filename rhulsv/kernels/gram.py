@@ -32,6 +32,7 @@ class Gram:
         self.rows = np.arange(source.size) if rows is None else rows
         self.size = len(self.rows)
         self._parent: tuple[Gram, Array] | None = None
+        self._reordered: tuple[Gram, Array] | None = None
         self._store: Array = np.empty((0, self.size), dtype)
         self._stored, self._whole = 0, False
 
@@ -51,6 +52,11 @@ class Gram:
 
     def take(self, positions: Array, share: float = 1) -> "Gram":
         """The operator of some of these examples, with a share of the memory that is left."""
+        if self._reordered:
+            whole, places = self._reordered
+            whole.resources, positions = self.resources, places[positions]
+            is_all = len(positions) == self.size and (positions == np.arange(self.size)).all()
+            return whole if is_all else whole.take(positions, share)
         left = self.memory - self._store[: self._stored].nbytes
         part = Gram(self.source, self.dtype, self.resources, share * left, self.rows[positions])
         part._parent = (self, positions)
@@ -108,21 +114,21 @@ class Gram:
     def expect(self, used: int, likely: int) -> None:
         """So many columns have been used and so many may be. Most of them take longer than all, which are symmetric."""
         if self.source.cost > WORTH_HALVING and used > EARLY * self.size and likely > self.size / 2:
-            self.hold()
+            self.fill()
 
     def fill(self, order: Array | None = None) -> None:
-        """Hold the matrix if the operators taken from this one would gain by that.
+        """Hold the matrix if its values are dear, and there is the time.
 
-        They read it several times faster if it is held in an `order` that keeps the examples of each together.
+        It is read several times faster in an `order` of the examples that keeps together those that are taken together.
         """
-        if not self.keeps_columns:
+        if not self.keeps_columns or self._reordered or self.seconds(self.size) > self.resources.seconds_left:
             return
         if order is None:
             self.hold()
-        elif self._parent is None and self._capacity == self.size:
-            whole = Gram(self.source, self.dtype, self.resources, self.memory, self.rows[order])
+        elif self._capacity == self.size:
+            whole = self.take(order)
             whole.hold()
-            self._parent, self.memory = (whole, np.argsort(order)), self.memory - whole._store.nbytes
+            whole._parent, self._reordered = None, (whole, np.argsort(order))
 
     def inherit(self, old: "Gram", origin: Array) -> None:
         """Begin the cache with that of the same kernel on other examples. `origin` is each example's position there,
@@ -184,8 +190,8 @@ class Gram:
             ancestor, above = ancestor._parent
             positions = above if positions is None else above[positions]
             if ancestor._stored:
-                there = ancestor._slots[positions[columns]]
-                (held,), gather = (there >= 0).nonzero(), GATHER_COST + READ_COST * min(ancestor.size / self.size, LINE)
+                there, lines = ancestor._slots[positions[columns]], np.count_nonzero(np.bincount(positions // LINE))
+                (held,), gather = (there >= 0).nonzero(), GATHER_COST + READ_COST * LINE * int(lines) / self.size
                 if len(held) * gather + (len(columns) - len(held)) * self.source.cost < len(columns) * otherwise:
                     loop = partial(copy_stored, ancestor._store, there[held], positions, store, slots[held])
                     self.resources.share(loop, len(held), len(held) * self.size * gather)

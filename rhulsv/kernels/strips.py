@@ -121,14 +121,14 @@ def put(typing: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, vector: Any, position: Any) -> Any:
-    """Start to bring vector[position] into the cache. A position out of bounds does no harm."""
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start to bring array.flat[position] into the second-level cache. A position out of bounds does no harm."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         entry = builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading_data = map(cgutils.int32_t, (0, 3, 1))
+        for_reading_data = map(cgutils.int32_t, (0, 2, 1))
         builder.call(function, [builder.bitcast(entry, cgutils.voidptr_t), *for_reading_data])
 
-    return types.void(vector, types.intp), generate
+    return types.void(array, types.intp), generate

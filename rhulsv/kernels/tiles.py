@@ -11,7 +11,7 @@ import numpy as np
 from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.compiling import compiler
 from rhulsv.kernels import strips, vectorised
-from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, put
+from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, prefetch, put
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters import elementary, kernels
 from rhulsv.parameters.kernels import KernelType
@@ -51,6 +51,9 @@ def _sliced_dots(tile: Array, columns: Any, first: int, panel: Array, step: int)
             cursors[i] = starts[index[first + i]]
         for end_of_slice in range(step, len(panel) + step, step):
             for i in range(len(tile)):
+                if first == j == 0:  # the next slice comes from main memory, in an order that nothing would foresee
+                    for k in range(0, panel.shape[1], ALIGNMENT // panel.itemsize):
+                        prefetch(panel, (end_of_slice + i) * panel.shape[1] + k)
                 total, e, end = load(tile, i, j), cursors[i], np.uint64(splits[index[first + i]])
                 while e < end and places[e] < end_of_slice:
                     total, e = total + values[e] * load(panel, places[e], j), e + np.uint64(1)

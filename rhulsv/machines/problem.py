@@ -74,7 +74,7 @@ class Problem:
 
     def solve(self) -> Machine:
         p = self.parameters
-        trainer = self._trainer(Resources(p.threads, p.memory_mb, p.time_limit, self.progress))
+        trainer = self._trainer(Resources.of(p, self.progress))
         self._solved, self._origin = (trainer, p), np.arange(len(self))
         return replace(trainer.train(p, again=True), layout=Layout.of_frame(self._names))
 

@@ -22,7 +22,8 @@ from rhulsv.resources import Resources, serial_blas
 from rhulsv.solvers.certificate import TRUSTED_ROUNDING, Status
 from rhulsv.solvers.solve import Solution
 
-MANY_PARTS, SMALL_CLASS = 20, 200  # such pairs use most of the kernel matrix between them
+MANY_PARTS, SMALL_CLASS = 20, 200  # pairs, and rows
+MANY_AGAINST_THE_REST = 6  # each of which needs about a tenth of the columns
 TINY_PART = 250  # rows; a smaller one is mostly Python, in which threads only take turns
 COLD_FOLD = 600  # with fewer rows, carrying a solution over to a fold costs more than solving it afresh
 ROUGH_TOLERANCE = 0.01  # of the spread of scores that only feed an estimate
@@ -55,8 +56,7 @@ class Trainer:
         check_nu(self.parts, self.examples, parameters)
         self.done = np.zeros(len(self.parts)) if self.engine.resources.is_watched else None
         with serial_blas():
-            if len(self.parts) > MANY_PARTS and len(self.examples.y) < SMALL_CLASS * np.sqrt(2 * len(self.parts)):
-                self.engine.fill(np.argsort(self.examples.y, kind="stable"))
+            self._share_kernel_values()
             fits = self._fits(parameters, again, None)
             machine = assemble(self.parts, fits, self.examples, parameters)
             check_separable(machine)
@@ -70,6 +70,14 @@ class Trainer:
         `effort` limits the work, in units of what an easy problem of this size takes. The status then says time_limit.
         """
         return assemble(self.parts, self._fits(parameters, again, effort), self.examples, parameters)
+
+    def _share_kernel_values(self) -> None:
+        """Compute the kernel matrix once, if the parts would use most of it between them."""
+        first, count, y = self.parts[0], len(self.parts), self.examples.y
+        if first.negative is None and count >= MANY_AGAINST_THE_REST and len(first.rows) == len(y):
+            self.engine.fill(first.rows)
+        elif count > MANY_PARTS and len(y) < SMALL_CLASS * np.sqrt(2 * count):
+            self.engine.fill(np.argsort(y, kind="stable"))
 
     def _fits(self, p: Parameters, again: bool, effort: float | None) -> list[Fit]:
         job = partial(Trainer._fit_part, p=p, costs=self.examples.costs(p), again=again, effort=effort)

@@ -35,7 +35,7 @@ class Request:
     def of(
         cls, X: Any, y: Any, weights: Any, groups: Any, p: Parameters, progress: Progress | None = None
     ) -> "Request":
-        resources = Resources(p.threads, p.memory_mb, p.time_limit, progress)
+        resources = Resources.of(p, progress)
         return cls(*prepare(X, y, weights, p, groups), resources, (X, y, weights, groups))
 
     def changed(self, **settings: Any) -> "Request":

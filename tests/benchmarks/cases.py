@@ -38,6 +38,11 @@ def scaled(name, scale=into_range, unit=1):
     return scale(X), y / unit
 
 
+def relabelled(name, label=lambda y: y, rows=None):
+    X, y = load(name)
+    return X[:rows], label(y[:rows]).astype(float)
+
+
 def covtype(rows=None):
     X, y = load("covtype-binary")
     chosen = np.random.default_rng(0).permutation(len(y))[:rows]
@@ -85,17 +90,31 @@ STANDARD = {
     "sector": case("sector", 8, 0.5),
 }
 
+# Shapes that the standard cases lack. The solver's constants were chosen on these too.
+SHAPES = {
+    "cpusmall": case(lambda: scaled("cpusmall", standardised), 100, 0.1, epsilon=1.0),
+    "friedman": case(lambda: make_friedman1(20_000, noise=1, random_state=0), 10, 0.5, epsilon=0.5),
+    "imbalanced": case(lambda: generated(40_000, 30, weights=[0.98]), 10, 0.02),
+    "60-attributes": case(lambda: generated(12_000, 60), 10, 1 / 60),
+    "500-attributes": case(lambda: generated(10_000, 500), 3, 0.001),
+    "20000-attributes": case(lambda: generated(200, 20_000), 10, 1 / 20_000),
+    "sector-odd-even": case(lambda: relabelled("sector", lambda y: y % 2), 8, 0.5),
+}
+
 # No constant in the solver was chosen on these.
 OTHERS = {
     "phishing": case("phishing", 8, 0.5),
     "splice": case(lambda: scaled("splice"), 2, 0.03),
-    "cpusmall": case(lambda: scaled("cpusmall", standardised), 100, 0.1, epsilon=1.0),
+    "svmguide3": case(lambda: scaled("svmguide3"), 128, 0.125),
+    "a9a-narrow": case(lambda: relabelled("a9a", rows=15_000), 0.3, 0.3),
+    "letter-halves": case(lambda: relabelled("letter", lambda y: y > 13), 200, 1),
+    "usps-one-digit": case(lambda: relabelled("usps", lambda y: y == 9), 100, 0.02),
     "abalone-poly": case("abalone", 10, 0.5, epsilon=0.5, kernel="poly", degree=3, coef0=1.0),
     "ijcnn1-sigmoid": case("ijcnn1", 1, 0.02, kernel="sigmoid", coef0=-1.0),
-    "imbalanced": case(lambda: generated(40_000, 30, weights=[0.98]), 10, 0.02),
-    "wide": case(lambda: generated(10_000, 500), 3, 0.001),
+    "reuters-regression": case("reuters", 3, 0.7, epsilon=0.2),
     "forty-classes": case(lambda: generated(16_000, 20, n_classes=40, class_sep=2), 4, 0.05),
-    "friedman": case(lambda: make_friedman1(20_000, noise=1, random_state=0), 10, 0.5, epsilon=0.5),
+    "150-attributes": case(lambda: generated(9000, 150, n_classes=3, class_sep=1.5), 2, 0.004),
+    "1200-attributes": case(lambda: generated(4000, 1200, class_sep=3), 5, 0.0005),
 }
 
-CASES = STANDARD | OTHERS
+CASES = STANDARD | SHAPES | OTHERS

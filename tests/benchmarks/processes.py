@@ -1,5 +1,6 @@
 """Whole processes on uncompressed files: start-up, the first run, and `sv` beside svm-train plus svm-predict."""
 
+import compileall
 import lzma
 import os
 import shutil
@@ -9,6 +10,7 @@ import tempfile
 from pathlib import Path
 from subprocess import DEVNULL
 
+import rhulsv
 from tests.benchmarks.harness import print_head, print_row, timed
 from tests.shared import data_file
 
@@ -63,6 +65,7 @@ def beside_libsvm(folder):
 
 
 def main(names):
+    compileall.compile_dir(Path(rhulsv.__file__).parent, quiet=1)  # as pip does, for an install that is not editable
     parts = {"start-up": start_up, "ijcnn1": beside_libsvm}
     with tempfile.TemporaryDirectory() as folder:
         for name in names or parts:

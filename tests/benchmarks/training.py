@@ -12,11 +12,11 @@ import numpy as np
 
 import rhulsv
 from tests.benchmarks import harness
-from tests.benchmarks.cases import CASES, OTHERS, STANDARD
+from tests.benchmarks.cases import CASES, OTHERS, SHAPES, STANDARD
 from tests.benchmarks.harness import PEERS, print_head, print_row, timed
 
 WARM_UP_ROWS = 1500
-PREDICTED_ROWS = 10_000
+PREDICTED_ROWS, PREDICTED_CELLS = 10_000, 20_000_000
 
 
 @dataclass
@@ -44,7 +44,8 @@ def contend(contender, name, path, patience=math.inf, **more):
     timer = harness.give_up_after(patience + harness.ENOUGH_SECONDS)  # quick fits are repeated for that long
     seconds, model = timed(lambda: fit(X, y))
     timer.cancel()
-    megabytes, new = harness.peak_megabytes(), X[np.resize(some, PREDICTED_ROWS)]
+    megabytes, count = harness.peak_megabytes(), min(PREDICTED_ROWS, PREDICTED_CELLS * len(y) // X.size)
+    new = X[np.resize(some, count)]
     model.predict(new[:WARM_UP_ROWS])
     predicting = timed(lambda: model.predict(new), enough=1)[0]
     if contender == "rhulsv":
@@ -74,7 +75,7 @@ def run(name, folder):
 
 
 def main(names):
-    groups = {"standard": STANDARD, "others": OTHERS}
+    groups = {"standard": STANDARD, "shapes": SHAPES, "others": OTHERS}
     names = [each for name in names or ["standard"] for each in groups.get(name, [name])]
     if unknown := set(names) - set(CASES):
         raise SystemExit(f"There is no case {unknown.pop()}. Choose from {', '.join([*groups, *CASES])}.")

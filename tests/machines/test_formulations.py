@@ -161,3 +161,12 @@ def test_precomputed_and_callable_kernels_give_the_same_machine_as_the_formula(s
     by_matrix = rhulsv.train(kernel_matrix(X, X), y, weights, kernel="precomputed", **settings, **TIGHT)
     assert by_function.scores(new) == pytest.approx(by_formula.scores(new), abs=1e-5)
     assert by_matrix.scores(kernel_matrix(new, X)) == pytest.approx(by_formula.scores(new), abs=1e-5)
+
+
+@pytest.mark.parametrize("method", [0, 1])
+def test_many_classes_that_share_one_kernel_matrix_get_the_machines_that_they_get_apart(method):
+    X, y = blobs(600, 120, classes=8, spread=6)
+    settings = {"C": 3, "gamma": "scale", "multiclass_method": method, "tolerance": 1e-5}
+    shared, apart = rhulsv.train(X, y, **settings), rhulsv.train(X, y, memory_mb=0.5, **settings)
+    assert shared.status == apart.status == "optimal"
+    assert shared.scores(X) == pytest.approx(apart.scores(X), abs=1e-3)

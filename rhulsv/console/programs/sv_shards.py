@@ -41,7 +41,7 @@ def train_on_shards(options: Namespace, parameters: Parameters) -> int:
     with compiling_noted(options.quiet):
         started = time.perf_counter()
         with progress_bar(options.quiet) as progress:
-            machine, support = train_counted(census, Resources(p.threads, p.memory_mb, p.time_limit, progress))
+            machine, support = train_counted(census, Resources.of(p, progress))
         seconds = time.perf_counter() - started
         if options.save:
             machine.save(options.save)

@@ -111,7 +111,7 @@ def train_shards(
     """Train a linear machine on all the data files in a folder. With a Dask client, its workers read and hold them."""
     options = {name: settings.pop(name, None) for name in ("format", "header", "sheet")}
     p = (parameters or Parameters()).changed(**settings)
-    resources = Resources(p.threads, p.memory_mb, p.time_limit, progress)
+    resources = Resources.of(p, progress)
     return train_counted(Census.of(folder, p, resources, **options), resources)[0]
 
 

@@ -127,7 +127,7 @@ class Run:
 
     def climb(self, progress: Progress | None = None, on_step: Callable[[Step], None] | None = None) -> Evidence:
         p, settings, model = self.parameters, self.settings, self.model
-        resources = Resources(p.threads, p.memory_mb, p.time_limit, progress)
+        resources = Resources.of(p, progress)
         history = History(model, self.examples.scaling, self.samples, settings, resources, on_step)
         objective = Objective(self._estimator(), model.weights.sum(), settings)
         with serial_blas():
