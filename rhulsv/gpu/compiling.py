@@ -10,6 +10,9 @@ from numba import cuda
 
 from rhulsv.parameters import elementary
 
+# numba-cuda 0.30 looks this name up before it compiles anything, and NumPy 2.5 no longer has it.
+vars(np).setdefault("row_stack", np.vstack)
+
 NATIVE: dict[Any, Any] = {
     elementary.exp: math.exp,
     elementary.tanh: math.tanh,

@@ -1,19 +1,21 @@
 """Compiles every device loop for an H100, which needs no card, and prints what the compiler made of each as JSON.
 
-It is a program because numba's simulator, once imported, takes the compiler's place.
+It takes the way that a launch does, with link-time optimisation, up to the machine code. It is a program because
+numba's simulator, once imported, takes the compiler's place.
 """
 
 import json
 import re
 import sys
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
-from cuda.core import Linker, LinkerOptions, ObjectCode
-from numba import cuda, typeof
+from cuda.core import LinkerOptions
+from numba import typeof
+from numba.cuda.dispatcher import _Kernel
 
-from rhulsv.gpu import smo, tiles
 from rhulsv.parameters.kernels import KERNELS
 from tests.gpu.signatures import examples
 
@@ -22,6 +24,9 @@ H100 = SimpleNamespace(compute_capability=(9, 0))
 
 def loops(real):
     """Each loop's name, the loop, and arguments like those it is given."""
+    vars(np).pop("row_stack", None)  # as in NumPy 2.5, which older Pythons cannot install
+    from rhulsv.gpu import smo, tiles
+
     yield "smo", smo.optimise, examples("optimise", real)
     yield "spread", tiles.spread, examples("spread", real)
     yield "sparse_dots", tiles.sparse_dots, examples("sparse_dots", real)
@@ -29,16 +34,19 @@ def loops(real):
         yield kernel.name, tiles.sweep_for(kernel, real), examples("_sweep", real, len(kernel.arguments))
 
 
+@patch("numba.cuda.dispatcher.get_current_device", lambda: H100)
+@patch("numba.cuda.cudadrv.devices.get_context", lambda: SimpleNamespace(device=H100))
+@patch("numba.cuda.cuda_paths._get_nvrtc_path", lambda: None)  # NVRTC is large, and would only list the cards
+@patch("numba.cuda.cudadrv.nvrtc.get_supported_ccs", lambda: [H100.compute_capability])
+@patch("numba.cuda.cudadrv.driver.LinkerOptions", partial(LinkerOptions, verbose=True))
 def report(loop, arguments):
-    with patch("numba.cuda.dispatcher.get_current_device", lambda: H100):
-        ptx = cuda.compile_ptx(loop.py_func, tuple(map(typeof, arguments)), cc=H100.compute_capability)[0]
-    linker = Linker(ObjectCode.from_ptx(ptx.encode()), options=LinkerOptions(arch="sm_90", verbose=True))
-    linker.link("cubin")
-    log = linker.get_info_log()
+    library = _Kernel(loop.py_func, tuple(map(typeof, arguments)), **loop.targetoptions).library
+    library.get_cubin()
+    log = library.get_linkerinfo((*H100.compute_capability, "a"))
     return {
         "registers": int(re.search(r"(\d+) registers", log)[1]),
         "stack": int(re.search(r"(\d+) (bytes )?stack", log)[1]),
-        "float64": sorted(set(re.findall(r"^\s*(?:@\S+ )?(\w+)\.\S*f64", ptx, re.MULTILINE))),
+        "float64": sorted(set(re.findall(r"^\s*(?:@\S+ )?(\w+)\.\S*f64", library.get_asm_str(), re.MULTILINE))),
     }
 
 
