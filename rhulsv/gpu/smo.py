@@ -63,7 +63,7 @@ def optimise(
     cuda.syncthreads()
 
     i = j = settled = 0
-    unit, scale, length, centre, other_centre = 1 / tolerance, np.float32(1 / largest), 0.0, 0.0, 0.0
+    unit, scale, length, centre, other_centre = 1 / tolerance, H.dtype.type(1 / largest), 0.0, 0.0, 0.0
     for step in range(steps):
         # Apply the last step, and find the variable that most wants to rise.
         shift, key = 2 * (step & (count - 1)), np.int32(NO_KEY)
@@ -86,7 +86,7 @@ def optimise(
             k = np.uint64(thread + a * THREADS)
             gap = np.float32((highest - residual[k]) * unit)
             gap = max(gap, np.float32(0)) if ways[k] >> shift & FALL else np.float32(0)
-            bend = max(np.float32(own + diagonal[k] - row[a] - row[a]) * scale, np.float32(LEAST_CURVATURE))
+            bend = max(np.float32((own + diagonal[k] - row[a] - row[a]) * scale), np.float32(LEAST_CURVATURE))
             key, widest = max(key, _key(gap * gap / bend, thread + a * THREADS)), max(widest, gap)
         cuda.atomic.max(best, 1, key)
         violated = cuda.syncthreads_or(np.int32(can_rise != 0 and widest > 1))
