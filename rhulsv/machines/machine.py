@@ -1,7 +1,7 @@
 """A trained machine: all that prediction needs, and how training ended."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Literal
@@ -154,7 +154,9 @@ class Machine:
         files.write(path, self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """A pickle, like a file, may be opened on a computer with no GPU."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"parameters": replace(self.parameters, device="cpu")}
 
     def __repr__(self) -> str:
         p = self.parameters

@@ -1,5 +1,6 @@
 """Prediction on the card, and machines that leave it."""
 
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -34,6 +35,15 @@ def test_sparse_rows_may_have_attributes_that_training_never_saw(monkeypatch):
     machine = rhulsv.train(X[:8, :70], np.arange(8) % 2, C=1, gamma=0.5, scaling="none")
     scores = machine.scores(X[8:])
     assert abs(on_gpu(machine, monkeypatch).scores(X[8:]) - scores).max() < 1e-12
+
+
+def test_a_pickled_machine_predicts_without_a_gpu(quick_loops, monkeypatch):
+    X, y = blobs(400)
+    machine = rhulsv.train(X, y, C=1, gamma=0.5, device="gpu")
+    scores, pickled = machine.scores(X), pickle.dumps(machine)
+    monkeypatch.setattr("rhulsv.gpu.require_card", lambda: pytest.fail("it asked for a card"))
+    assert abs(pickle.loads(pickled).scores(X) - scores).max() < 1e-10
+    assert machine.parameters.device == "gpu"
 
 
 def test_the_machine_file_predicts_without_a_gpu(tmp_path, quick_loops):
