@@ -1,5 +1,7 @@
 """Examples for the device loops. They stay on the card if they fit, and otherwise go there a tile at a time."""
 
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ BYTES_PER_ENTRY = 24  # at the most, while the examples are laid out
 BYTES_PER_CELL = 64  # a tile has a few arrays, of up to 8 bytes a cell
 MOST_CELLS = 2**26
 FUSED_ATTRIBUTES = 64  # with more, cuBLAS's products should repay their trip through memory
+LONGEST_PRODUCT = 1024  # attributes; cuBLAS may add them one after another, and longer runs lose too many digits
 DENSE_ENOUGH = 1 / 10
 
 
@@ -26,11 +29,10 @@ class Packed(NamedTuple):
 
 
 class DensePoints:
-    depth = DEEP_TILE
-
     def __init__(self, X: Matrix, origin: Array, memory: float, by_attribute: bool) -> None:
         self.X, self.origin, self.memory, self.terms = dense(X), origin, memory, X.shape[1]
         self.fused, self._by_attribute = by_attribute or self.terms <= FUSED_ATTRIBUTES, by_attribute
+        self.depth = _depth(self.terms if self.fused else min(self.terms, LONGEST_PRODUCT))
         self._held: dict[type, Array] = {}
         with own_stream():
             if self.X.size * BYTES_PER_ENTRY <= memory:
@@ -49,7 +51,8 @@ class DensePoints:
         return Packed(self._lines(self.X[to_host(index)]).astype(dtype, copy=False))
 
     def dots(self, columns: Packed, rows: Packed) -> Array:
-        return cupy.ascontiguousarray(columns.lines[:-1].T @ rows.lines[:-1])
+        products = (columns.lines[run].T @ rows.lines[run] for run in pieces(self.terms, LONGEST_PRODUCT))
+        return cupy.ascontiguousarray(reduce(iadd, products))
 
     def _lines(self, X: Array) -> Array:
         lines = cupy.empty((self.terms + 1, len(X)))
@@ -60,12 +63,12 @@ class DensePoints:
 
 
 class SparsePoints:
-    fused, depth = False, DEEP_TILE
+    fused = False
 
     def __init__(self, X: Matrix, origin: Array, memory: float) -> None:
         self.X, self.origin, self.memory = moved(sparse(X).astype(float, copy=False), origin), origin, memory
         self.terms, self.norms = max(self.X.nnz / X.shape[0], 1), squared_norms(self.X)
-        self._held = None
+        self.depth, self._held = _depth(int(np.diff(self.X.indptr).max())), None
         if self.X.nnz * BYTES_PER_ENTRY <= memory:
             with own_stream():
                 self._held = _uploaded(self.X, self.norms)
@@ -111,6 +114,15 @@ def pieces(count: int, most: int, unit: int = 1) -> list[slice]:
     """Runs of at most so many, in whole units, but of one unit at the least."""
     step = max(most // unit, 1) * unit
     return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+
+
+def _depth(terms: int) -> int:
+    """The run of float32 additions that the bound on rounding must allow for.
+
+    Only a few kernel values are added in float32, but all the terms of a dot product may be, one after another. If
+    they are equal, as in binary data, their errors all fall one way.
+    """
+    return max(DEEP_TILE, 2 * terms)
 
 
 def _uploaded(X: Matrix, norms: Array) -> list[Any]:

@@ -83,7 +83,15 @@ class ndarray(NDArrayOperatorsMixin):
             return asarray(*arguments, **keywords)
         if function.__name__ not in FUNCTIONS:
             return NotImplemented
+        if function in (np.argpartition, np.partition) and type(arguments[1]) is not int:
+            raise TypeError("CuPy takes anything but Python's int for a sequence of positions.")
         return _call(function, FUNCTIONS[function.__name__], arguments, keywords)
+
+    def __matmul__(self, other):
+        """In float32, terms are added one after another, which cuBLAS may do and NumPy does not."""
+        if self.ndim == other.ndim == 2 and self.dtype == other.dtype == np.float32:
+            return ndarray(sum(map(np.outer, inside(self).T, inside(other))))
+        return np.matmul(self, other)
 
     def __getattr__(self, name):
         if name in METHODS:
