@@ -62,14 +62,23 @@ def _descend(face: Box, goal: float) -> Array:
         x, gain = _projected(face, point)
         if gain <= most:
             # Some shorter step from the last point is better than none, unless rounding has the last word.
+            edge, at_edge = _projected(face, _at_first_bound(face, before, point))
             for _ in range(TRIES if most else FIRST_TRIES):
                 point = before + (point - before) / BACKTRACK
                 x, gain = _projected(face, point)
                 if gain > most:
-                    return x
-            break
+                    return x if gain > at_edge else edge
+            return edge if at_edge > most else best
         best, most = x, gain
     return best
+
+
+def _at_first_bound(face: Box, start: Array, end: Array) -> Array:
+    """Where the way from start to end meets a bound. In a narrow valley, shorter steps only zigzag towards it."""
+    within = end.clip(face.constraints.lower, face.constraints.upper)
+    shares = np.divide(within - start, end - start, out=np.ones(len(end)), where=end != start)
+    share = shares[shares > 0].min(initial=1)
+    return np.where(shares == share, within, start + share * (end - start))
 
 
 def _projected(face: Box, point: Array) -> tuple[Array, float]:
