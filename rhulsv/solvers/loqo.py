@@ -6,6 +6,7 @@ the diagonal of the Newton matrix, so an iteration is one Cholesky factorisation
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ VARIABLES_PER_CENTRING = 200  # the dearer a factorisation, the more solves with
 MOST_CENTRINGS = 4
 AMBITION = 0.2  # how much longer a centring tries to make the step
 BAND = 10  # a centring brings the products of slack and force within this factor of their aim
+MODEST_GROWTH = 100  # of unbounded alphas in one block
 INWARDS = np.array([[1.0], [-1.0]])  # how the two slacks change when a variable rises
 
 
@@ -36,7 +38,13 @@ class Direction(NamedTuple):
 
 def loqo(block: Block, tolerance: float) -> Array:
     box = Box.of(block, tolerance)
-    return snapped(box, CentralPath(box).approach, tolerance)
+    x = snapped(box, CentralPath(box).approach, tolerance)
+    if x is box.start and block.constraints.widths[1] == np.inf and x.any():
+        # Unbounded alphas are so large already that the middle of their box is lost in rounding.
+        c, reach = block.constraints, MODEST_GROWTH * np.abs(x).max()
+        narrower = replace(c, lower=c.lower.clip(min=-reach), upper=c.upper.clip(max=reach))
+        return loqo(replace(block, constraints=narrower), tolerance)
+    return x
 
 
 class CentralPath:
