@@ -64,15 +64,20 @@ class Search:
         rescuing = self.rescuer if self.crawling and block.H.dtype == float else None
         x = (rescuing or self.optimizer)(block, tolerance)
         gain = iterate.move(subset, x)
-        if block.constraints.widths[1] == math.inf and not iterate.gram.source.kernel.definite:
-            self.diverged = (
-                np.abs(x).max() * np.abs(block.H.diagonal()).max() > RUNAWAY * np.abs(iterate.qp.targets).max()
-            )
+        if block.constraints.widths[1] == math.inf:
+            self.diverged = _has_run_away(iterate, block.H, x)
         if self.rescuer and not self.crawling:
             left = iterate.violation if whole else violation(block.constraints, x, iterate.residual[subset])
             self.unfinished = 0 if left <= 2 * tolerance else self.unfinished + 1
             self.crawling = self.unfinished > UNFINISHED + len(subset) / VARIABLES_PER_UNFINISHED
         return gain
+
+
+def _has_run_away(iterate: Iterate, H: Array, x: Array) -> bool:
+    """Rounding can make the matrix of any kernel indefinite, and x then shows it."""
+    if np.abs(x).max() * np.abs(H.diagonal()).max() <= RUNAWAY * np.abs(iterate.qp.targets).max():
+        return False
+    return not iterate.gram.source.kernel.definite or bool(x @ H @ x < 0)
 
 
 Decomposer: TypeAlias = Callable[[Iterate, float, Search], Iterator[float]]
