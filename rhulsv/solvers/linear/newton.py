@@ -51,8 +51,7 @@ def newton(
 
 def _first_damping(problem: LinearProblem, x: Array, violation: float) -> float:
     """So much that the worst violator just crosses its box; none if the loss is smooth enough as it is."""
-    c = problem.qp.constraints
-    width, gentle = float((c.upper - c.lower).max()), GENTLE * problem.typical
+    width, gentle = problem.qp.constraints.widths[1], GENTLE * problem.typical
     if math.isfinite(width):
         return violation / width
     if problem.qp.diagonal is not None and problem.qp.diagonal.min() > gentle:
@@ -99,13 +98,13 @@ class _Newton:
             if final and (settled == 2 or self._disturbance(damping) <= GRADIENT_SHARE * self.goal):
                 return True
             step, left = system.step(self.gradient)
-            decrement = -float(self.gradient @ step)
+            decrement = -float(self.gradient.dot(step))
             if problem.out_of_time or not math.isfinite(decrement):
                 return True
             if decrement <= (0 if final else ENOUGH * damping * squares):
                 return final
             change = problem.dot(step)
-            length = newton_loops.line_search(shapes, state, change, decrement, float(step @ (problem.ridges * step)))
+            length = newton_loops.line_search(shapes, state, change, decrement, step.dot(problem.ridges * step))
             bent, bends, surprises = newton_loops.advance(shapes, state, change, length, found)
             self.weights += length * step
             self.gradient += length * (left - self.gradient) - problem.combination(surprises, bent)
@@ -117,7 +116,7 @@ class _Newton:
         """How far a residual may move when the weights are made to fit x, and x to fit the equalities."""
         of_weights, of_levels = self.gradient[: self.problem.rows.width], self.gradient[self.problem.rows.width :]
         curvature = self.curvature + damping
-        return math.sqrt(self.largest * (of_weights @ of_weights)) + curvature * float(np.abs(of_levels).sum())
+        return math.sqrt(self.largest * of_weights.dot(of_weights)) + curvature * sum(map(abs, of_levels.tolist()))
 
     def _can_balance(self, subset: Array) -> bool:
         """Whether these variables have the room to meet the equalities. If not, a free level would run away."""

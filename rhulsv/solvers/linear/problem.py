@@ -88,7 +88,9 @@ class LinearProblem:
 
     @cached_property
     def ridges(self) -> Array:
-        return np.repeat([1.0, self.ridge], [self.rows.width, self.levels])
+        ridges = np.ones(self.rows.width + self.levels)
+        ridges[self.rows.width :] = self.ridge
+        return ridges
 
     @cached_property
     def totals(self) -> Array:
@@ -132,7 +134,7 @@ class LinearProblem:
         """z'weights for each variable."""
         self.allowance.left -= self.rows.work
         products = self.rows.dot(weights, self.resources)
-        products += self.of_groups(self.lift * weights[self.rows.width :])
+        products += self.lift * self.of_groups(weights[self.rows.width :])
         return products
 
     def combination(self, factors: Array, subset: Array | slice = ALL) -> Array:
@@ -180,12 +182,14 @@ class LinearProblem:
     def movable(self, x: Array, pull: Array, reach: float) -> Array:
         """The variables that a change of `reach` in their pull could move."""
         c = self.qp.constraints
-        return np.flatnonzero(((x < c.upper) & (pull > -reach)) | ((x > c.lower) & (pull < reach)))
+        return (((x < c.upper) & (pull > -reach)) | ((x > c.lower) & (pull < reach))).nonzero()[0]
 
     def slack(self, x: Array, pull: Array) -> float:
         """What the variables could gain if their pulls stood still. From x = 0, that is the primal's loss."""
-        box = replace(self.qp.constraints, equalities=0, groups=None)
-        return certificate.duality_gap(replace(self.qp, constraints=box), x, pull)
+        qp, c = self.qp, self.qp.constraints
+        if c.equalities:
+            qp = replace(qp, constraints=replace(c, equalities=0, groups=None))
+        return certificate.duality_gap(qp, x, pull)
 
     def gap(self, point: Point) -> float:
         """The primal objective at the point's weights, less the dual at its x."""

@@ -29,6 +29,9 @@ class Rows:
     """The chosen rows of X. One may be chosen twice."""
     norms: Array
     """Of the chosen rows, squared."""
+    width: int
+    length: float
+    """The work of reading one row, in entries."""
 
     @classmethod
     def of(cls, X: Matrix) -> "Rows":
@@ -41,7 +44,8 @@ class Rows:
         entries = loops.Entries(starts.astype(np.uint64), attributes.view(np.uint32), values.view())
         for part in entries:
             part.flags.writeable = False  # one compiled version then serves callers' read-only arrays too
-        rows = cls(X, entries, np.arange(count, dtype=np.uint64), np.empty(count))
+        length = len(values) / max(count, 1) + loops.ROW_WORK
+        rows = cls(X, entries, np.arange(count, dtype=np.uint64), np.empty(count), width, length)
         for span in rows.spans(1):
             loops.squared_norms(entries, rows.index[span], rows.norms[span])
         return rows
@@ -50,21 +54,12 @@ class Rows:
         return len(self.index)
 
     @property
-    def width(self) -> int:
-        return self.X.shape[1]
-
-    @property
-    def length(self) -> float:
-        """The work of reading one row, in entries."""
-        return len(self.entries.values) / self.X.shape[0] + loops.ROW_WORK
-
-    @property
     def work(self) -> float:
         """Of a pass over the rows, with the Python around it."""
-        return len(self) * self.length + CALL_WORK
+        return len(self.index) * self.length + CALL_WORK
 
     def take(self, subset: Array | slice) -> "Rows":
-        return Rows(self.X, self.entries, self.index[subset], self.norms[subset])
+        return Rows(self.X, self.entries, self.index[subset], self.norms[subset], self.width, self.length)
 
     def matrix(self) -> Matrix:
         """A copy of the chosen rows."""
@@ -72,9 +67,12 @@ class Rows:
 
     def dot(self, weights: Array, on: Resources) -> Array:
         """Each row times the weights."""
-        results = np.empty(len(self))
-        spans = self.spans(on.threads)
-        on.map(lambda span: loops.products(self.entries, self.index[span], weights, results[span]), spans)
+        results = np.empty(len(self.index))
+        if len(results) * self.length < SHORTEST_TASK:
+            loops.products(self.entries, self.index, weights, results)
+        else:
+            spans = self.spans(on.threads)
+            on.map(lambda span: loops.products(self.entries, self.index[span], weights, results[span]), spans)
         return results
 
     def add(self, factors: Array, total: Array) -> None:
@@ -109,7 +107,7 @@ class Rows:
             matrix[-1, : self.width] += own @ block
 
     def spans(self, threads: int, passes: float = 1) -> list[slice]:
-        work = len(self) * self.length * passes
+        work = len(self.index) * self.length * passes
         if work < SHORTEST_TASK:
             return [slice(None)]
         tasks = min(threads, int(work / SHORTEST_TASK)) * (1 + int(work / threads / LONGEST_TASK))

@@ -52,7 +52,7 @@ class Narrow:
         return step, -(damping + jitter) * step
 
     def _form(self) -> None:
-        free, self.matrix[:] = np.flatnonzero(self.slopes != 0), 0
+        free, self.matrix[:] = (self.slopes != 0).nonzero()[0], 0
         self._add(free, self.slopes[free])
 
     def _add(self, changed: Array, changes: Array) -> None:
@@ -65,7 +65,8 @@ class Narrow:
             levels[:, : rows.width] += [first, -first]
         elif problem.lift != 1:
             levels[-1] = before + problem.lift * (levels[-1] - before)
-        levels[:, rows.width :] += np.diag(problem.lift**2 * problem.sums(changes, changed))
+        for group, total in enumerate(problem.sums(changes, changed).tolist()):
+            levels[group, rows.width + group] += problem.lift**2 * total
 
 
 class Wide:
