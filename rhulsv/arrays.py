@@ -15,6 +15,7 @@ Matrix: TypeAlias = Any
 """One example a row: a C-ordered NumPy array of floats, or a SciPy `csr_array` with sorted indices."""
 
 EPSILON = float(np.finfo(float).eps)
+FLOAT32_RANGE = (1e-15, 1e15)  # sizes whose squares and sums neither overflow nor lose digits in float32
 ALIGNMENT = 64  # bytes. Loads that straddle two cache lines take twice as long
 LINE = ALIGNMENT // 4  # float32 values in a cache line
 

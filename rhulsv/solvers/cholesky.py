@@ -3,15 +3,14 @@
 import numpy as np
 from scipy.linalg import blas, get_blas_funcs, get_lapack_funcs, lapack
 
-from rhulsv.arrays import Array
-from rhulsv.kernels.sources import FLOAT32_RANGE
+from rhulsv.arrays import FLOAT32_RANGE, Array
 from rhulsv.resources import Resources
 
 PANEL = 128  # columns
 WHOLE = 900  # rows; up to here one call to LAPACK beats panels on threads
 PRODUCT_COST = 0.035  # nanoseconds for one multiplication and addition
 LEAST_RIDGE = 1e-15  # of each diagonal entry
-RIDGE_GROWTH = 30
+RIDGE_GROWTH = 30  # at each failure to factorise
 # While barriers this large swamp float32's rounding, a float32 factor gives as good a step in half the time.
 FLOAT32_BARRIER = 5e-5  # of each diagonal entry
 
@@ -92,11 +91,15 @@ def _in_place(matrix: Array, extra: Array) -> bool:
 
 
 def _eliminate(H: Array, L: Array, first: int, last: int, resources: Resources) -> None:
-    """Fill a panel of L with that of H, less what the earlier panels account for."""
+    """Fill a panel of L with that of H, less what the earlier panels account for.
+
+    It goes a square at a time, because BLAS's digits would otherwise depend on how the threads share the rows.
+    """
 
     def fill(top: int, bottom: int) -> None:
-        rows = slice(first + top, first + bottom)
-        np.subtract(H[rows, first:last], L[rows, :first] @ L[first:last, :first].T, out=L[rows, first:last])
+        for start in tops[top:bottom]:
+            rows = slice(start, start + PANEL)
+            np.subtract(H[rows, first:last], L[rows, :first] @ L[first:last, :first].T, out=L[rows, first:last])
 
-    rows = len(H) - first
-    resources.share(fill, rows, rows * first * (last - first) * PRODUCT_COST)
+    tops = range(first, len(H), PANEL)
+    resources.share(fill, len(tops), (len(H) - first) * first * (last - first) * PRODUCT_COST)

@@ -108,3 +108,13 @@ def test_projection_is_the_nearest_feasible_point(seed):
     size = abs(point).max()
     assert x.sum() == pytest.approx(block.x.sum(), abs=1e-13 * size)
     assert (point - x)[x < c.upper].max(initial=-np.inf) <= (point - x)[x > c.lower].min(initial=np.inf) + 1e-13 * size
+
+
+def test_a_large_cholesky_factor_has_the_same_digits_on_any_number_of_threads():
+    A = np.random.default_rng(0).normal(size=(1025, 40))
+    H, factors = A @ A.T, np.zeros((3, 1025, 1025))
+    with serial_blas():
+        for L, threads in zip(factors, (1, 2, 5), strict=True):
+            assert cholesky.cholesky(H, np.ones(1025), L, Resources(threads))
+    assert (factors == factors[0]).all()
+    assert np.allclose(np.tril(factors[0]), np.linalg.cholesky(H + np.eye(1025)))
