@@ -22,7 +22,7 @@ SHORTEST_TASK = 60e3  # nanoseconds; handing less to another thread costs more t
 BALANCED_TASK = 400e3  # a thread gets up to four of these, so that one that starts late holds up little
 LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
 MEGABYTE = 2**20
-SHARE_OF_MEMORY = 0.25
+SHARE_OF_MEMORY = 0.25  # of what is free, by default; the data and other programs need the rest
 MOST_MEMORY = 3000 * MEGABYTE  # by default; more kernel values than this are rarely used twice
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -110,8 +110,9 @@ class Resources:
         if nanoseconds < 2 * SHORTEST_TASK:
             loop(0, count)
             return
-        each = max(min(int(nanoseconds / (self.threads * BALANCED_TASK)), 4), math.ceil(nanoseconds / LONGEST_TASK))
-        tasks = min(count, int(nanoseconds / SHORTEST_TASK), self.threads * each)
+        balanced = min(int(nanoseconds / (self.threads * BALANCED_TASK)), 4)
+        per_thread = max(balanced, math.ceil(nanoseconds / LONGEST_TASK))
+        tasks = min(count, int(nanoseconds / SHORTEST_TASK), self.threads * per_thread)
         self.map(lambda span: loop(*span), list(pairwise(count * k // tasks for k in range(tasks + 1))))
 
     def _work(self, jobs: deque[Any]) -> None:

@@ -29,10 +29,12 @@ class Packed(NamedTuple):
 
 
 class DensePoints:
+    depth = DEEP_TILE
+
     def __init__(self, X: Matrix, origin: Array, memory: float, by_attribute: bool) -> None:
         self.X, self.origin, self.memory, self.terms = dense(X), origin, memory, X.shape[1]
         self.fused, self._by_attribute = by_attribute or self.terms <= FUSED_ATTRIBUTES, by_attribute
-        self.depth = _depth(self.terms if self.fused else min(self.terms, LONGEST_PRODUCT))
+        self.run = self.terms if self.fused else min(self.terms, LONGEST_PRODUCT)
         self._held: dict[type, Array] = {}
         with own_stream():
             if self.X.size * BYTES_PER_ENTRY <= memory:
@@ -63,12 +65,12 @@ class DensePoints:
 
 
 class SparsePoints:
-    fused = False
+    fused, depth = False, DEEP_TILE
 
     def __init__(self, X: Matrix, origin: Array, memory: float) -> None:
         self.X, self.origin, self.memory = moved(sparse(X).astype(float, copy=False), origin), origin, memory
         self.terms, self.norms = max(self.X.nnz / X.shape[0], 1), squared_norms(self.X)
-        self.depth, self._held = _depth(int(np.diff(self.X.indptr).max())), None
+        self.run, self._held = int(np.diff(self.X.indptr).max()), None
         if self.X.nnz * BYTES_PER_ENTRY <= memory:
             with own_stream():
                 self._held = _uploaded(self.X, self.norms)
@@ -114,15 +116,6 @@ def pieces(count: int, most: int, unit: int = 1) -> list[slice]:
     """Runs of at most so many, in whole units, but of one unit at the least."""
     step = max(most // unit, 1) * unit
     return [slice(first, min(first + step, count)) for first in range(0, count, step)]
-
-
-def _depth(terms: int) -> int:
-    """The run of float32 additions that the bound on rounding must allow for.
-
-    Only a few kernel values are added in float32, but all the terms of a dot product may be, one after another. If
-    they are equal, as in binary data, their errors all fall one way.
-    """
-    return max(DEEP_TILE, 2 * terms)
 
 
 def _uploaded(X: Matrix, norms: Array) -> list[Any]:

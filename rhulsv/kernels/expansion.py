@@ -20,9 +20,8 @@ FORMULA_WORK = 200  # for each kernel value
 ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by one, or entry of a sparse row
 NUMPY_VALUES = 2**14  # in one block
 DEEP_PRODUCT = 800  # attributes; up to here, the more there are, the more rows BLAS needs to reach its speed
-ROWS_AT_ONCE = 2**16
-ROWS_PER_TASK = 4096
-CELLS_AT_ONCE = 2**22
+ROWS_AT_ONCE, CELLS_AT_ONCE = 2**16, 2**22  # in a batch, which bounds the memory of prediction
+ROWS_PER_TASK = 4096  # roughly; the tasks are even in number, and do not depend on the threads
 CAUTION = 4  # in training, errors that all rows share cancel; here they do not, and close calls are cheap
 SMALL_WEIGHTS = 2**23  # this many are quick to form and faster to use, however few the support vectors
 
@@ -133,10 +132,9 @@ class Expansion:
             dtype = np.float64
         sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
         packed, columns = source.pack(np.arange(X.shape[0]), dtype, resources), np.arange(self.vectors.shape[0])
-        no_slots, coefficients = np.full(len(columns), -1), self.coefficients[self._order]
-        no_store: Array = np.empty((0, 0), dtype)
+        coefficients = self.coefficients[self._order]
         for run, total in zip(self.runs, sums, strict=True):
-            source.sweep(packed, columns[run], coefficients[run], total, no_slots, no_store, resources)
+            source.sweep(packed, columns[run], coefficients[run], total, resources)
         accuracy = source.accuracy(dtype)
         errors = CAUTION * np.array([accuracy.of_sum(coefficients[run]) for run in self.runs])
         return sums, errors + accuracy.drift * np.maximum(sums.max(axis=2), -sums.min(axis=2))

@@ -11,9 +11,9 @@ from rhulsv.parameters.elementary import Values
 from rhulsv.parameters.kernels import KernelType
 from rhulsv.parameters.schema import Parameters
 
-SOME_ROWS = 100
-FEW_ROWS, WIDE = 15, 2000  # with so many attributes there may be hardly more rows than that in all
-MOSTLY = 0.8
+SOME_ROWS = 100  # are enough to find a median example and to guess the number of entries
+FEW_ROWS, WIDE = 15, 2000  # must do for dense data of more attributes, where 100 rows may be all that there are
+MOSTLY = 0.8  # of the rows. Centring an attribute that fewer of them have would add entries
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,19 @@ def measure(X: Array, origin: Array, norms: Array, counts: Array, first: int, la
 
 @compiled
 def list_entries(X: Array, origin: Array, starts: Array, places: Array, values: Array, first: int, last: int) -> None:
+    """Write the entries that `measure` has counted. A zero is written too and then overwritten, which saves a branch.
+
+    Should the caller's X have changed in between, every place is still an attribute.
+    """
+    width = np.uint64(len(origin))
     for i in range(first, last):
         count, end, k = np.uint64(starts[i]), np.uint64(starts[i + 1]), np.uint64(0)
-        while count < end:
+        while count < end and k < width:
             entry = X[i, k] - origin[k]
             places[count], values[count] = k, entry
             count, k = count + np.uint64(entry != 0), k + np.uint64(1)
+        for e in range(count, end):
+            places[e], values[e] = 0, 0
 
 
 @compiled
@@ -59,6 +66,7 @@ def rare_last(starts: Array, places: Array, values: Array, frequent: Array, rank
 
 @compiled
 def gather(X: Array, origin: Array, index: Array, rows: Array, first: int, last: int) -> None:
+    """rows = X[index] - origin, for some of the rows."""
     for i in range(first, last):
         example, row = X[index[i]], rows[i]
         for k in range(len(origin)):
@@ -67,6 +75,7 @@ def gather(X: Array, origin: Array, index: Array, rows: Array, first: int, last:
 
 @compiled
 def pack_dense(X: Array, origin: Array, index: Array, panels: Array, first: int, last: int) -> None:
+    """Write all of some panels, with zeros after the last example."""
     width, together = panels.shape[2], 16  # rows that fill a cache line of the panel
     if last * width > len(index):
         panels[last - 1] = 0
@@ -81,6 +90,7 @@ def pack_dense(X: Array, origin: Array, index: Array, panels: Array, first: int,
 def pack_frequent(
     starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array, first: int, last: int
 ) -> None:
+    """Write all of some panels, from the entries of frequent attributes."""
     width, final = panels.shape[2], len(index) - 1
     for number in range(first, last):
         panels[number].ravel()[:] = 0

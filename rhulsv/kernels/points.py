@@ -18,19 +18,21 @@ from rhulsv.resources import Resources
 
 SHALLOW_TILE = 64  # columns, which are summed in their own precision before the sum goes into float64
 DEEP_TILE = 384  # with many attributes BLAS needs more to reach its speed, and two strips in a panel
+BLAS_RUN = 512  # attributes, about; BLAS takes a longer dot product in parts, to keep to its caches
 MANY_ROWS = 4096  # enough for panels of two strips, which are a little faster, to share out evenly
 RARE_STRIPS = 4  # a wider panel makes the rare attributes' lists long enough to be worth looking up
 POINTERS_PER_ENTRY = 2  # bounds the memory of the index to those lists
 NEAR_ATTRIBUTES, FAR_ATTRIBUTES = 64, 1024  # a panel of so many fits the first-level cache, and the second
-ENTRIES_PER_SLICE = 6  # of a panel that is taken the first cache's worth at a time; with fewer, that does not pay
-FREQUENT = 1 / 15  # beyond that, only an attribute that this share of the rows have is worth multiplying whole
+ENTRIES_PER_SLICE = 6  # of an example; with fewer, taking a panel the first cache's worth at a time does not pay
+FREQUENT = 1 / 15  # in wider data, only an attribute that this share of the rows have is worth multiplying whole
 
 # Nanoseconds for one float32 kernel value on one core. Only their ratios matter: they choose between layouts, and
 # between computing values again and caching them.
-FORMULA_COST, LIST_COST = 0.13, 0.04
-BLAS_COST, ATTRIBUTE_COST = 0.009, 0.03  # for each attribute
-NEAR_COST, SLICED_COST, FAR_COST = 0.0105, 0.019, 0.03  # for each listed entry
+FORMULA_COST, LIST_COST = 0.13, 0.04  # for any value, and more for starting on a list of entries
+BLAS_COST, ATTRIBUTE_COST = 0.009, 0.03  # for each attribute: in a dot product, and in a formula of its own
+NEAR_COST, SLICED_COST, FAR_COST = 0.0105, 0.019, 0.03  # for each listed entry, by how the panel fits the caches
 PACKING_COST = 0.7  # to put one entry into a panel
+READING_COST = PACKING_COST / 2  # to pass over one in the order of memory
 
 
 class Panels(NamedTuple):
@@ -43,21 +45,27 @@ class Panels(NamedTuple):
 
 
 class DensePoints:
+    """Examples as the rows of a matrix. Both kinds of points have the attributes of `accuracy.Summed`, and these:
+
+    `origin` is subtracted from each example, and `norms` are the squared lengths that are left. `cost` is nanoseconds
+    for a kernel value. `step` is the attributes in a slice of a panel, if it is taken by slices.
+    """
+
     step = None
 
     def __init__(self, X: Array, origin: Array, cost: float, on: Resources) -> None:
         self.X, self.origin, self.cost, self.terms = _read_only(X), origin, cost, X.shape[1]
         self.norms = _measured(self.X, origin, on)[0]
         self.depth = SHALLOW_TILE if self.terms <= NEAR_ATTRIBUTES else DEEP_TILE
+        self.run = min(self.terms, BLAS_RUN)
 
     def like(self, X: Matrix, on: Resources) -> "DensePoints":
         return DensePoints(dense(X), self.origin, self.cost, on)
 
     def columns(self, index: Array, dtype: type, on: Resources) -> Array:
         values: Array = np.empty((len(index), self.terms), dtype)
-        on.share(
-            partial(packing.gather, self.X, self.origin, index, values), len(index), values.size * PACKING_COST / 2
-        )
+        loop = partial(packing.gather, self.X, self.origin, index, values)
+        on.share(loop, len(index), values.size * READING_COST)
         return values
 
     def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
@@ -91,6 +99,7 @@ class ListedPoints:
             ranks = np.where(frequent, frequent.cumsum(), (~frequent).cumsum()) - 1
             splits, places, values = packing.rare_last(starts, places, values, frequent, ranks)
         self.origin, self.cost, self.terms = origin, cost, max(starts[-1] / X.shape[0], 1)
+        self.run = self.terms
         self.step = NEAR_ATTRIBUTES if _worth_slicing(self.terms, len(origin)) else None
         self._frequent, self._lists, self._values = frequent, (starts, splits, places), values
         self._rare = 0 if frequent is None else int(np.count_nonzero(~frequent))
@@ -99,17 +108,20 @@ class ListedPoints:
         return ListedPoints(X, self.origin, self.cost, on, self._frequent)
 
     def columns(self, index: Array, dtype: type, on: Resources) -> tuple[Array, ...]:
-        return (index, *self._lists, self._single if dtype is np.float32 else self._values)
+        return (index, *self._entries(dtype))
 
     def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
         strips = 1 + (len(index) > MANY_ROWS and len(self.origin) <= NEAR_ATTRIBUTES)
         if self._rare:
             strips = RARE_STRIPS + int(self._rare / (POINTERS_PER_ENTRY * self.terms * STRIP))
         values, norms = _empty_panels(self.norms[index], len(self.origin) - self._rare, strips, dtype)
-        lists = (*self._lists, self._single if dtype is np.float32 else self._values, index)
+        lists = (*self._entries(dtype), index)
         on.share(partial(packing.pack_frequent, *lists, values), len(values), len(index) * self.terms * PACKING_COST)
         rare = packing.pack_rare(*lists, values, self._rare) if self._rare else None
         return Panels(values, norms, rare)
+
+    def _entries(self, dtype: type) -> tuple[Array, ...]:
+        return (*self._lists, self._single if dtype is np.float32 else self._values)
 
     @cached_property
     def _single(self) -> Array:
@@ -139,8 +151,9 @@ def _worth_slicing(entries: float, width: int) -> bool:
 
 
 def _measured(X: Array, origin: Array, on: Resources) -> tuple[Array, Array]:
+    """Each example's squared distance from the origin, and its number of entries."""
     norms, counts = np.empty(len(X)), np.empty(len(X), np.int64)
-    on.share(partial(packing.measure, X, origin, norms, counts), len(X), X.size * PACKING_COST / 2)
+    on.share(partial(packing.measure, X, origin, norms, counts), len(X), X.size * READING_COST)
     return norms, counts
 
 
@@ -152,6 +165,7 @@ def _read_only(X: Array) -> Array:
 
 
 def _empty_panels(norms: Array, attributes: int, strips: int, dtype: type) -> tuple[Array, Array]:
+    """Equal panels up to so many strips wide, of which packing must write every entry; and their norms."""
     count = -(-len(norms) // (strips * STRIP))
     width = -(-len(norms) // (count * STRIP)) * STRIP
     count = -(-len(norms) // width)

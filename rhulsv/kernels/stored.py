@@ -15,7 +15,7 @@ compiled = compiler(fastmath={"contract"})
 
 @compiled
 def add_stored(store: Array, slots: Array, coefficients: Array, sums: Array, first: int, last: int) -> None:
-    """sums += coefficients @ store[slots], over some chunks."""
+    """sums += coefficients @ store[slots], over some chunks. Four lines at a time spare most writes to the sums."""
     first, last = first * CHUNK, last * CHUNK
     total, whole = sums[first:last], len(slots) - len(slots) % 4
     for i in range(0, whole, 4):
@@ -54,10 +54,12 @@ def mirror(square: Array, first: int, last: int) -> None:
 
 
 @compiled
-def add_stored_exactly(store: Array, slots: Array, coefficients: Array, sums: Array, first: int, last: int) -> None:
-    """As `add_stored`, in float64. The second line of `sums` gets the squares of the terms."""
+def add_stored_exactly(
+    store: Array, slots: Array, coefficients: Array, sums: Array, all_squares: Array, first: int, last: int
+) -> None:
+    """As `add_stored`, in float64. The squares of the terms are added up too."""
     first, last = first * CHUNK, last * CHUNK
-    total, squares = sums[0, first:last], sums[1, first:last]
+    total, squares = sums[first:last], all_squares[first:last]
     for i in range(len(slots)):
         line, factor = store[slots[i], first:last], coefficients[i]
         for j in range(len(total)):

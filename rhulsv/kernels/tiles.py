@@ -34,6 +34,7 @@ def _rare_dots(tile: Array, columns: Any, number: int, rare: Any, panel: int, pa
 
 @inlined
 def _frequent_dots(total: Any, columns: Any, number: int, panel: Array, j: int) -> Any:
+    """Add what the frequent attributes of one column give with the strip of a panel that begins at j."""
     index, starts, splits, places, values = columns
     for e in range(np.uint64(starts[index[number]]), np.uint64(splits[index[number]])):
         total = total + values[e] * load(panel, places[e], j)
@@ -63,6 +64,7 @@ def _sliced_dots(tile: Array, columns: Any, first: int, panel: Array, step: int)
 
 @inlined
 def _aligned_zeros(rows: int, width: int, dtype: Any) -> Array:
+    """As `arrays.aligned`, which numba cannot compile."""
     room = np.zeros(rows * width + ALIGNMENT, dtype)
     skip = (ALIGNMENT - np.intp(room.ctypes.data) % ALIGNMENT) // room.itemsize
     return room[skip : skip + rows * width].reshape(rows, width)
@@ -108,9 +110,9 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         """Over some panels of rows: sums += coefficients.T @ K[columns], and store[slots] = K[columns].
 
         A column whose slot is negative is not stored. `step` is the attributes in a slice, if listed ones go by
-        slices. For a `triangle`, the columns before each panel are skipped.
+        slices. For a `triangle`, the columns before each panel are skipped, which leaves them to `mirror`.
         """
-        _ = stamp
+        _ = stamp  # puts it in the closure
         width, count, outputs = panels.shape[2], len(column_norms), len(sums)
         lanes = STRIP_BYTES // panels.itemsize
         dots_first = by_blas or step is not None

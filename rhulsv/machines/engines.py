@@ -28,6 +28,10 @@ class Engine(Protocol):
     @property
     def resources(self) -> Resources: ...
 
+    @property
+    def cached(self) -> int:
+        """The bytes of kernel values that are its own."""
+
     def use(self, resources: Resources) -> None:
         """For a new job, with a time limit of its own."""
 
@@ -73,6 +77,10 @@ class KernelEngine:
     @property
     def resources(self) -> Resources:
         return self.gram.resources
+
+    @property
+    def cached(self) -> int:
+        return self.gram.cached
 
     def use(self, resources: Resources) -> None:
         self.gram.resources = resources
@@ -123,6 +131,8 @@ class KernelEngine:
 
 class LinearEngine:
     """It holds no kernel values, so it has none to fill, share or pass on."""
+
+    cached = 0
 
     def __init__(self, rows: linear.Rows, resources: Resources) -> None:
         self.rows, self.resources = rows, resources

@@ -17,6 +17,7 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers import linear
 from rhulsv.solvers.certificate import Status
 
+TINY_PART = 250  # rows; a smaller one is mostly Python, in which threads only take turns
 ADVICE = {
     Status.TIME_LIMIT: "Training met its time limit before the tolerance. Raise time_limit, or continue from here.",
     Status.STALLED: "Rounding errors stopped training short of the tolerance. Scale the data, lower C or the kernel's "
@@ -80,6 +81,10 @@ def divide(examples: Examples, parameters: Parameters) -> list[Part]:
         Part(rows[np.sort(np.concatenate([places[first], places[second]]))], second, first)
         for first, second in combinations(range(count), 2)
     ]
+
+
+def are_tiny(parts: list[Part]) -> bool:
+    return sum(len(part.rows) for part in parts) < TINY_PART * len(parts)
 
 
 def check_nu(parts: list[Part], examples: Examples, parameters: Parameters) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.folds import USUAL_FOLDS, k_fold
 from rhulsv.data.scaling import Scaling
 from rhulsv.errors import InputError
 from rhulsv.jobs import Jobs
@@ -14,19 +13,17 @@ from rhulsv.machines.calibration import calibrated
 from rhulsv.machines.engines import Engine, Report, engine_for
 from rhulsv.machines.examples import Examples
 from rhulsv.machines.formulations import Fit, Formulation
+from rhulsv.machines.held_out import held_out_scores
 from rhulsv.machines.machine import Machine
-from rhulsv.machines.parts import Part, assemble, check_nu, divide
+from rhulsv.machines.parts import Part, are_tiny, assemble, check_nu, divide
 from rhulsv.machines.starts import Start
 from rhulsv.parameters.schema import Parameters
 from rhulsv.resources import Resources, serial_blas
 from rhulsv.solvers.certificate import TRUSTED_ROUNDING, Status
 from rhulsv.solvers.solve import Solution
 
-MANY_PARTS, SMALL_CLASS = 20, 200  # pairs, and rows
-MANY_AGAINST_THE_REST = 6  # each of which needs about a tenth of the columns
-TINY_PART = 250  # rows; a smaller one is mostly Python, in which threads only take turns
-COLD_FOLD = 600  # with fewer rows, carrying a solution over to a fold costs more than solving it afresh
-ROUGH_TOLERANCE = 0.01  # of the spread of scores that only feed an estimate
+MANY_PARTS, SMALL_CLASS = 20, 200  # pairs, and rows. A class's own block recurs in each pair, and is then mostly used
+MANY_AGAINST_THE_REST = 6  # classes, each of which needs about a tenth of the columns
 NO_FIT = Fit(np.empty(0), 0.0, 0.0, 0.0, Solution(np.empty(0), np.empty(0), (), Status.OPTIMAL, 0.0, 0.0, 0.0, 0))
 """Of a pair of classes that are both missing from a fold."""
 
@@ -56,12 +53,12 @@ class Trainer:
         check_nu(self.parts, self.examples, parameters)
         self.done = np.zeros(len(self.parts)) if self.engine.resources.is_watched else None
         with serial_blas():
-            self._share_kernel_values()
+            self._share_kernel_values(parameters)
             fits = self._fits(parameters, again, None)
             machine = assemble(self.parts, fits, self.examples, parameters)
             check_separable(machine)
             if parameters.probability:
-                return calibrated(machine, self.examples, self.parts, fits, partial(self._held_out, parameters))
+                return calibrated(machine, self.examples, self.parts, fits, partial(held_out_scores, self, parameters))
         return machine
 
     def fit(self, parameters: Parameters, again: bool, effort: float | None = None) -> Machine:
@@ -71,18 +68,24 @@ class Trainer:
         """
         return assemble(self.parts, self._fits(parameters, again, effort), self.examples, parameters)
 
-    def _share_kernel_values(self) -> None:
-        """Compute the kernel matrix once, if the parts would use most of it between them."""
+    def _share_kernel_values(self, p: Parameters) -> None:
+        """Compute the kernel matrix once, if the parts would use most of it between them.
+
+        They would not read it on a cluster, with caches of their own, or in the float64 of the other optimizers. The
+        other kinds of chunking need the memory for their blocks.
+        """
         first, count, y = self.parts[0], len(self.parts), self.examples.y
+        if self.kept or (p.chunking, p.optimizer) != ("auto", "smo") or self.jobs(p).is_remote(count):
+            return
         if first.negative is None and count >= MANY_AGAINST_THE_REST and len(first.rows) == len(y):
             self.engine.fill(first.rows)
-        elif count > MANY_PARTS and len(y) < SMALL_CLASS * np.sqrt(2 * count):
+        elif count > MANY_PARTS and len(y) < SMALL_CLASS * np.sqrt(2 * count):  # about the number of classes
             self.engine.fill(np.argsort(y, kind="stable"))
 
     def _fits(self, p: Parameters, again: bool, effort: float | None) -> list[Fit]:
         job = partial(Trainer._fit_part, p=p, costs=self.examples.costs(p), again=again, effort=effort)
         items = list(zip(range(len(self.parts)), self.parts, self.starts, strict=True))
-        results = self.jobs(p).map(job, items, lambda number, _: self._report(number, 1.0), self._has_tiny_parts)
+        results = self.jobs(p).map(job, items, lambda number, _: self._report(number, 1.0), are_tiny(self.parts))
         self.starts = [start for _, start in results]
         return [fit for fit, _ in results]
 
@@ -95,6 +98,7 @@ class Trainer:
         keep = again and p.chunking == "auto"  # the others need the memory for their blocks
         sharers = len(self.parts) if keep else min(len(self.parts), self.engine.resources.threads)
         engine = self.kept.pop(number, None) or self.engine.take(part.rows, self.share / sharers)
+        engine.use(self.engine.resources)  # a kept one has the time limit of an earlier job
         formulation = part.formulation(self.examples, costs, p)
         report = None if self.done is None else partial(self._report, number)
         solution, rounding = _solve(formulation, part, engine, p, start, report, effort)
@@ -103,10 +107,6 @@ class Trainer:
         if (again or p.probability) and solution.status != Status.INSEPARABLE:
             return formulation.read(solution), Start.after(part.rows, formulation.qp, solution, rounding)
         return formulation.read(solution), None
-
-    @property
-    def _has_tiny_parts(self) -> bool:
-        return sum(len(part.rows) for part in self.parts) < TINY_PART * len(self.parts)
 
     def _report(self, number: int, fraction: float) -> None:
         if self.done is not None:
@@ -144,8 +144,7 @@ class Trainer:
         return fit.bias + (self.engine.sums(rows, part.rows[own], fit.coefficients[own]) if len(own) else 0.0 * rows)
 
     def use(self, resources: Resources) -> None:
-        for engine in (self.engine, *self.kept.values()):
-            engine.use(resources)
+        self.engine.use(resources)
 
     def follow(self, old: "Trainer", moved: Array, same_kernel: bool) -> None:
         """Start where another trainer is, whose rows have `moved` to these numbers, or to -1."""
@@ -159,7 +158,7 @@ class Trainer:
             stays = places[moved[start.rows]] >= 0
             start = (start if same_kernel else start.without_sums()).among(stays, old.engine.sums)
             self.starts[number] = replace(start, rows=moved[start.rows]).on(part.rows, self.engine.sums)
-            if same_kernel and before in old.kept:
+            if same_kernel and before in old.kept and old.kept[before].cached:
                 origin = np.full(len(part.rows), -1)
                 origin[places[moved[start.rows]]] = np.flatnonzero(stays)
                 self.kept[number] = self.engine.take(part.rows, 1 / len(self.parts))
@@ -167,37 +166,6 @@ class Trainer:
 
     def _narrowed(self, part: Part, start: Start | None, held: Array) -> tuple[Part, Start | None]:
         return replace(part, rows=part.rows[~held]), start and start.among(~held, self.engine.sums)
-
-    def _held_out(self, p: Parameters) -> list[Array]:
-        """For each part, its rows' scores when their fold is left out; NaN where there is no such function."""
-        resources = self.engine.resources
-        y, folds = self.examples.y, self.examples.split(k_fold, USUAL_FOLDS, p.seed)
-        scores, items, targets = [np.full(len(part.rows), np.nan) for part in self.parts], [], []
-        for part, start, own in zip(self.parts, self.starts, scores, strict=True):
-            for held in folds[part.rows] == np.arange(folds.max() + 1)[:, None]:
-                if held.any() and part.has_both_sides(y[part.rows[~held]]):
-                    items.append((part, start, held))
-                    targets.append(own)
-
-        def done(position: int, values: Array | float) -> None:
-            targets[position][items[position][2]] = values
-            resources.progress("Estimating probabilities", (position + 1) / len(items))
-
-        self.jobs(p).map(
-            partial(Trainer._roughly_without, p=p, costs=self.examples.costs(p)), items, done, self._has_tiny_parts
-        )
-        return scores
-
-    def _roughly_without(self, item: tuple[Part, Start | None, Array], p: Parameters, costs: Array) -> Array | float:
-        """NaN once the time is up: an unfinished fold still remembers the rows that it left out."""
-        start, resources = item[1], self.engine.resources
-        if resources.seconds_left <= 0:
-            return np.nan
-        spread = 0.0 if start is None or start.sums is None else min(float(start.sums.std()), 1)
-        if len(item[0].rows) < COLD_FOLD:
-            item = item[0], None, item[2]
-        scores = self.scores_without(item, replace(p, tolerance=max(p.tolerance, ROUGH_TOLERANCE * spread)), costs)
-        return scores if resources.seconds_left > 0 else np.nan
 
 
 def check_separable(machine: Machine) -> None:
@@ -227,6 +195,7 @@ def _solve(
     report: Report,
     effort: float | None,
 ) -> tuple[Solution, Array | None]:
+    """Solve, and again to a finer tolerance while the solution asks for one, as a thin nu margin does."""
     qp, tolerance = formulation.qp, formulation.tolerance
     solution, rounding = engine.solve(qp, tolerance, p, start and start.scaled_for(qp), report, effort)
     if p.form in ("primal", "consensus"):  # optimal by their duality gap, whatever the violation

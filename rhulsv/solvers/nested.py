@@ -23,7 +23,7 @@ FINAL = 0.9  # of the tolerance, which leaves room for rounding
 FINAL_BLOCK = 0.55  # a block that stopped at the very goal would drift back over it when the next one moves
 MOSTLY, MOSTLY_IF_KEPT = 0.6, 0.3  # of the variables. A part with a cache of its own must be smaller to repay that
 PER_VIOLATOR, PER_FREE = 1.5, 0.4  # active variables at a bound: the spare ones would violate once the others move
-NEIGHBOURHOODS = 12  # in one block
+NEIGHBOURHOODS = 12  # in one block: the worst violators whose neighbours join them
 
 
 def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
@@ -33,18 +33,14 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
     random = np.random.default_rng(0)
     if not gram.keeps_columns and not iterate.x.any():
         subset = np.asarray(np.sort(random.choice(size, int(SAMPLE * size), replace=False)), like=subset)
-        yield _solve_apart(iterate, subset, SAMPLE_REDUCTION * iterate.violation, search)
+        yield iterate.move(subset, _solved_apart(iterate, subset, SAMPLE_REDUCTION * iterate.violation, search))
     while True:
         violation, is_free = iterate.violation, iterate.constraints.is_free(iterate.x)
         frees = int(np.count_nonzero(is_free))
-        wrong = trespass(iterate, None if frees else subset)
+        wrong = trespass(iterate, None if frees else subset)  # with none free, the last subset places the margin
         violators, block_size = ~is_free & (wrong > tolerance / 2), _block_size(frees, search)
         violating, reduction = int(np.count_nonzero(violators)), REDUCTION
-        joining = int(PER_VIOLATOR * violating + PER_FREE * frees)
-        if gram.keeps_columns:
-            joining = min(joining, support := int(np.count_nonzero(iterate.x)))  # a new column costs more than a round
-            gram.expect(support, support + violating)
-        joining = max(joining, SMALL_BLOCK)
+        joining = _joining(iterate, frees, violating)
         if frees + joining <= max(block_size, (MOSTLY_IF_KEPT if gram.keeps_columns else MOSTLY) * size):
             subset = _active(iterate, is_free, violators, wrong, joining)
             if violating < FEW_VIOLATORS * frees:
@@ -56,10 +52,12 @@ def nested(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float
         if len(subset) <= block_size + 2 * SMALL_BLOCK or len(subset) == size:
             yield search.optimise(iterate, subset, max(FINAL_BLOCK * tolerance, reduction * violation))
         else:
-            yield _solve_apart(iterate, subset, max(FINAL * tolerance, reduction * violation), search)
+            goal = max(FINAL * tolerance, reduction * violation)
+            yield iterate.move(subset, _solved_apart(iterate, subset, goal, search))
 
 
-def _solve_apart(iterate: Iterate, subset: Array, goal: float, search: Search) -> float:
+def _solved_apart(iterate: Iterate, subset: Array, goal: float, search: Search) -> Array:
+    """New values for some variables. Their part's cache is gone before the iterate moves and its own grows."""
     part, patience, owed = iterate.restrict(subset), Patience(), search.owed
     rounds, violation = nested(part, goal, search), part.violation
     while violation > goal and not search.interrupted(part):
@@ -69,7 +67,17 @@ def _solve_apart(iterate: Iterate, subset: Array, goal: float, search: Search) -
         if patience.runs_out(part, gain, violation):
             break
     search.owed = owed
-    return iterate.move(subset, part.x)
+    return part.x
+
+
+def _joining(iterate: Iterate, frees: int, violating: int) -> int:
+    """How many of the variables at a bound become active. The cache is told how many columns to expect."""
+    joining = int(PER_VIOLATOR * violating + PER_FREE * frees)
+    if iterate.gram.keeps_columns:  # a new column costs more than a round, so the support at most doubles
+        support = int(np.count_nonzero(iterate.x))
+        iterate.gram.expect(support, support + violating)
+        joining = min(joining, support)
+    return max(joining, SMALL_BLOCK)
 
 
 def _block_size(frees: int, search: Search) -> int:

@@ -7,7 +7,7 @@ from rhulsv.compiling import array_code
 from rhulsv.solvers.certificate import levels
 from rhulsv.solvers.iterate import Iterate
 
-FAR = 1e300  # arithmetic with this is several times faster than choosing
+FAR = 1e300  # subtracting this where a bound bars the way is several times faster than `np.where`
 
 
 def trespass(iterate: Iterate, settled: Array | None = None) -> Array:

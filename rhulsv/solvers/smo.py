@@ -12,18 +12,18 @@ from numba import njit
 
 from rhulsv.arrays import Array
 from rhulsv.compiling import compiler
-from rhulsv.kernels.stored import add_stored
+from rhulsv.kernels.stored import CHUNK, add_stored
 from rhulsv.solvers.box import Box
 from rhulsv.solvers.newton import newton, newton_cost
 from rhulsv.solvers.qp import Block, Constraints
 
-STEPS_PER_VARIABLE, LEAST_STEPS = 50, 20_000
+STEPS_PER_VARIABLE, LEAST_STEPS = 50, 20_000  # for one block; after these the decomposer chooses again
 FIRST_STEPS_PER_VARIABLE, FIRST_STEPS = 2, 1000  # most blocks need no more
 STEP_COST, STEP_OVERHEAD = 0.4, 150  # nanoseconds for each variable, and as if there were this many more
 MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which the caller can look at the clock
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
 ALL_BUT_ROUNDING = 1 - 1e-13  # a crumb left short of a bound would count as free, and pin the bias to one end
-FAR = np.float32(1e30)
+FAR = np.float32(1e30)  # beyond any residual
 
 compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
 
@@ -39,10 +39,8 @@ def smo(
     if H.dtype == float and c.widths[1] == math.inf:  # an indefinite kernel would take alphas to overflow
         c = Box.of(block, tolerance).constraints
     size = len(x)
-    left, step_cost = (
-        min(STEPS_PER_VARIABLE * size + LEAST_STEPS, int(MOST_WORK / size)),
-        STEP_COST * (size + STEP_OVERHEAD),
-    )
+    left = min(STEPS_PER_VARIABLE * size + LEAST_STEPS, int(MOST_WORK / size))
+    step_cost = STEP_COST * (size + STEP_OVERHEAD)
     stretch, spent = FIRST_STEPS_PER_VARIABLE * size + FIRST_STEPS, 0.0
     while True:
         stretch = min(stretch, left)
@@ -61,6 +59,7 @@ def smo(
 def _pairs(
     loop: Callable[..., int], H: Array, x: Array, residual: Array, c: Constraints, tolerance: float, steps: int
 ) -> tuple[Array, bool]:
+    """Where a stretch of steps ends, and whether that is within the tolerance."""
     size, lower, upper = len(x), c.lower, c.upper
     if not c.equalities:  # an extra variable that is free and costs nothing takes up any change in the sum
         H, x, residual = np.pad(H, (0, 1)), np.append(x, 0), np.append(residual, 0)
@@ -74,7 +73,7 @@ def _residual_at(moved: Array, H: Array, x: Array, residual: Array) -> Array:
     changed, residual = np.flatnonzero(moved != x), residual.copy()
     if type(H) is not np.ndarray:  # on a GPU
         return residual + (x - moved)[changed] @ H[changed]
-    add_stored(H, changed, (x - moved)[changed], residual, 0, len(x))
+    add_stored(H, changed, (x - moved)[changed], residual, 0, math.ceil(len(x) / CHUNK))
     return residual
 
 
@@ -98,6 +97,7 @@ def optimise(
     tolerance: float,
     steps: int,
 ) -> int:
+    """Move x from where its residuals are `start`, with the `count` groups in turn. Returns the steps taken."""
     size, real = len(x), H.dtype.type
     mask = np.int32(1)
     while mask < size:

@@ -13,7 +13,7 @@ from rhulsv.solvers.thinning import thinned
 
 # Times the tolerance. A rough interior point usually shows which bounds hold, and saves the last iterations.
 ACCURACIES = (100, 3, 0.03)
-MOST_SOLVES = 10
+MOST_SOLVES = 10  # from one interior point; after that a more accurate one is the better guide
 
 
 class Interior(NamedTuple):

@@ -13,7 +13,7 @@ from rhulsv.solvers.box import Box, group_rows
 from rhulsv.solvers.qp import Constraints
 
 BATCH = 1500  # variables; more could not be interrupted in time
-LEAST_PIVOT = 1e-7
+LEAST_PIVOT = 1e-7  # a smaller entry in a dependence is rounding
 
 
 def thinned(box: Box, x: Array, tolerance: float) -> Array:

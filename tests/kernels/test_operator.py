@@ -9,6 +9,7 @@ import rhulsv
 from rhulsv.kernels import expansion
 from rhulsv.kernels.gram import Gram
 from rhulsv.kernels.kernel import Kernel
+from rhulsv.kernels.packing import list_entries
 from rhulsv.kernels.sources import source_of
 from rhulsv.resources import Resources
 from tests.reference import blobs, dense, documents, kernel_matrix
@@ -28,9 +29,9 @@ LAYOUTS = {
 }
 
 
-def gram_of(X, dtype=np.float32, memory=1e9, threads=2):
+def gram_of(X, dtype=np.float32, memory=1e9, threads=2, kernel="rbf", gamma=0.4):
     on = Resources(threads)
-    return Gram(source_of(Kernel.of(rhulsv.Parameters(gamma=0.4)), X, on), dtype, on, memory)
+    return Gram(source_of(Kernel.of(rhulsv.Parameters(kernel=kernel, gamma=gamma)), X, on), dtype, on, memory)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -62,6 +63,29 @@ def test_the_bounds_hold_in_tight_clusters_whose_errors_fall_one_way(spread, att
         assert (abs(sums - truth) <= rounding).all()
 
 
+@pytest.mark.parametrize(("kernel", "gamma"), [("linear", 1), ("rbf", 1), ("rbf", 30)])
+@pytest.mark.parametrize(("width", "density"), [(1024, 0.4), (1024, 0.7), (6000, 0.2)])
+def test_the_bounds_hold_on_binary_data_whose_dot_products_round_one_way(width, density, kernel, gamma):
+    columns, coefficients = np.arange(7), np.full(7, 0.1)
+    for value in np.linspace(0.11, 0.97, 9):
+        X = value * (np.random.default_rng(5).random((7, width)) < density)
+        settings = {"kernel": kernel, "gamma": gamma / (X[0] @ X[0])}
+        gram, truth = gram_of(X, **settings), kernel_matrix(X, X, **settings) @ coefficients
+        sums = gram.expand(columns, coefficients)
+        assert (abs(sums - truth) <= gram.accuracy.of_sum(coefficients) + gram.accuracy.drift * abs(sums)).all()
+        gram.hold()
+        sums, rounding = gram.expand_again(columns, coefficients)
+        assert (abs(sums - truth) <= rounding).all()
+
+
+def test_listing_stays_within_examples_that_have_changed_since_they_were_counted():
+    X, starts = np.array([[0.0, 5, 0], [7, 7, 7]]), np.array([0, 3])
+    X.flags.writeable = False
+    places, values = np.full(3, 99, np.int32), np.full(3, np.nan)
+    list_entries(X, np.zeros(3), starts, places, values, 0, 1)
+    assert (places.tolist(), values.tolist()) == ([1, 0, 0], [5, 0, 0])
+
+
 def test_a_matrix_held_in_another_order_serves_the_same_blocks():
     X = LAYOUTS["many attributes"]
     gram, positions = gram_of(X), random.permutation(700)[:90]
@@ -85,9 +109,9 @@ def test_caches_change_no_answer_and_keep_to_their_memory(columns_that_fit):
         gram, rows = gram.take(positions), rows[positions]
         np.testing.assert_allclose(gram.block(), K[np.ix_(rows, rows)], atol=1e-5)
         chain.append(gram)
-    cached = sum(each._stored * each.size for each in chain)
+    cached = sum(each.cached for each in chain)
     assert (cached > 0) == (columns_that_fit > 0)
-    assert cached <= 700 * columns_that_fit
+    assert cached <= 4 * 700 * columns_that_fit
 
 
 def test_the_number_of_threads_changes_no_digit():

@@ -13,8 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rhulsv.arrays import Array, dense
-from rhulsv.kernels.sources import FLOAT32_RANGE
+from rhulsv.arrays import FLOAT32_RANGE, Array, dense
 from rhulsv.solvers import certificate
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.linear.descent import descend

@@ -1,0 +1,100 @@
+"""How far computed kernel values, and sums of them, may be from the true ones. These are estimates, not proofs."""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rhulsv.arrays import EPSILON, FLOAT32_RANGE, Array
+from rhulsv.compiling import array_code
+from rhulsv.kernels.kernel import Kernel
+
+ONE_WAY = 1 / 8  # epsilons of a sum that each of a run of equal terms may lose
+PROBES = np.linspace(-1, 1, 33)  # dot products at which a formula is tried, as shares of the largest
+
+
+class Accuracy(NamedTuple):
+    largest: float
+    """No kernel value is larger than this in size."""
+    rounding: float
+    """How far a computed value may be from the true one."""
+    epsilon: float = EPSILON
+    """Of the precision in which values are summed."""
+    drift: float = 0.0
+    """A sum's further error, relative to its own size. Adding nearly equal terms rounds the same way every time."""
+    relative: float = math.inf
+    """A value's rounding relative to its own size, apart from `epsilon`. A decaying exponential has such a bound."""
+    skew: float = 0.0
+    """The part of `drift` that is in the values themselves: a dot product's equal terms all round one way too."""
+
+    def of_sum(self, coefficients: Array) -> Any:
+        """A generous bound on the rounding in a sum of coefficients times kernel values, for each column of them.
+
+        The values' errors are independent and add like a random walk. Those of the summation may all fall one way.
+        The terms must come in random order, and `drift` is to be added.
+        """
+        squares, sizes = _norms(coefficients)
+        return 2 * self.rounding * squares**0.5 + self.epsilon / 4 * self.largest * sizes
+
+    def of_exact_sums(self, coefficients: Array, sums: Array, squares: Array) -> Array:
+        """The same for each of some sums that were added up in float64, given the sums of their terms' squares.
+
+        Small kernel values then count for less. Equal ones still round the same way, by up to half an `epsilon`.
+        """
+        plain = self.of_sum(coefficients) + self.drift * np.abs(sums)
+        if self.relative == math.inf:
+            return plain
+        length, terms = math.sqrt(coefficients @ coefficients), np.sqrt(squares)
+        walk = self.epsilon * self.largest * length + self.relative * (terms + np.abs(sums))
+        one_way = self.epsilon / 2 * math.sqrt(len(coefficients)) * terms + self.skew * np.abs(sums)
+        return np.minimum(plain, 2 * walk + one_way)
+
+
+@array_code
+def _norms(coefficients: Array) -> tuple[Any, Any]:
+    return (coefficients * coefficients).sum(axis=0), np.abs(coefficients).sum(axis=0)
+
+
+class Summed(Protocol):
+    """What rounding depends on in a layout of examples."""
+
+    @property
+    def terms(self) -> float:
+        """The entries of an average example."""
+
+    @property
+    def run(self) -> float:
+        """The terms of a dot product that are added one after another."""
+
+    @property
+    def depth(self) -> int:
+        """The kernel values that are added in their own precision, before the sum goes into float64."""
+
+
+def of_formula(kernel: Kernel, dtype: type, points: Summed, reach: float, diagonal: float | None) -> Accuracy:
+    """For examples of squared length up to `reach`. A kernel that takes attributes needs the largest K(x, x)."""
+    kind, arguments, terms = kernel.type, kernel.arguments, points.terms
+    assert kind.formula is not None
+    epsilon = float(np.finfo(dtype).eps)
+    unit = epsilon * (1 + math.sqrt(terms) / 4)  # a dot product's relative rounding
+    if diagonal is not None:
+        # Rounding the attributes moves the total. A product over the attributes needs float64 for its range.
+        largest, spread = diagonal, math.sqrt(reach * terms) * math.prod(arguments)
+        tame = dtype is np.float64 or kind.finish is not None
+        rounding, relative, skew = largest * unit * (4 + spread) if tame else math.inf, math.inf, 0.0
+    else:
+        # Try the formula over all possible dot products, at the distance where kernels are steepest.
+        dots, slip = reach * PROBES, unit * reach
+        values = kind.formula(dots, 0 * dots, *arguments)
+        nudged = kind.formula(dots + slip, 0 * dots + 2 * slip, *arguments)
+        largest, errors = float(np.abs(values).max()), np.abs(nudged - values)
+        size = 1.0 if kind.name == "sigmoid" else largest  # the compiled tanh is a difference from 1, however small
+        rounding = float(errors.max()) + epsilon * size
+        relative = float((errors / values).max()) if kind.stationary and kernel.definite else math.inf
+        steepness = float(errors.max()) / (unit * size or math.inf)
+        skew = steepness * ONE_WAY * epsilon * points.run
+    low, high = FLOAT32_RANGE
+    if dtype is np.float32 and not (low < reach < high and low < largest < high):
+        return Accuracy(largest, math.inf)
+    shared = relative / 2 if relative < math.inf else 0.0  # rounding an example scales all of its values alike
+    return Accuracy(largest, rounding, epsilon, ONE_WAY * epsilon * points.depth + shared + skew, relative, skew)
