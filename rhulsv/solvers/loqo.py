@@ -25,6 +25,7 @@ MOST_CENTRINGS = 4
 AMBITION = 0.2  # how much longer a centring tries to make the step
 BAND = 10  # a centring brings the products of slack and force within this factor of their aim
 MODEST_GROWTH = 100  # of unbounded alphas in one block
+VANISHING = 1e-150  # a product of slack and force, below which their ratio could overflow
 INWARDS = np.array([[1.0], [-1.0]])  # how the two slacks change when a variable rises
 
 
@@ -37,14 +38,14 @@ class Direction(NamedTuple):
 
 
 def loqo(block: Block, tolerance: float) -> Array:
-    box = Box.of(block, tolerance)
-    x = snapped(box, CentralPath(box).approach, tolerance)
-    if x is box.start and block.constraints.widths[1] == np.inf and x.any():
-        # Unbounded alphas are so large already that the middle of their box is lost in rounding.
-        c, reach = block.constraints, MODEST_GROWTH * np.abs(x).max()
+    box, c = Box.of(block, tolerance), block.constraints
+    is_lost = EPSILON * box.constraints.widths[1] * box.curvature.max() > tolerance
+    if is_lost and c.widths[1] == np.inf and block.x.any():
+        # The path begins in the middle of the box, which for large unbounded alphas is lost in rounding.
+        reach = MODEST_GROWTH * np.abs(block.x).max()
         narrower = replace(c, lower=c.lower.clip(min=-reach), upper=c.upper.clip(max=reach))
-        return loqo(replace(block, constraints=narrower), tolerance)
-    return x
+        box = Box.of(replace(block, constraints=narrower), tolerance)
+    return snapped(box, CentralPath(box).approach, tolerance)
 
 
 class CentralPath:
@@ -64,7 +65,7 @@ class CentralPath:
         newton = NewtonSystem(self.box.H, self.sums, self.box.resources)
         with suppress(Unsolvable):
             for _ in range(MOST_ITERATIONS):
-                if self._is_within(accuracy):
+                if self._is_within(accuracy) or (self.slacks * self.forces).min() < VANISHING:
                     break
                 newton.factorise((self.forces / self.slacks).sum(axis=0))
                 self._move(self._corrected(newton))
