@@ -45,6 +45,8 @@ class Search:
     crawling: bool = False
     diverged: bool = False
     """Whether an indefinite kernel has let unbounded alphas run away, so that there is no optimum."""
+    futile: tuple[object, Array] | None = None
+    """How the last block was tried, and its residuals, if that gained nothing. It is not solved a second time."""
 
     @property
     def exhausted(self) -> bool:
@@ -62,8 +64,14 @@ class Search:
             iterate.gram.hold()
         block = (iterate if whole else iterate.restrict(subset)).block()
         rescuing = self.rescuer if self.crawling and block.H.dtype == float else None
-        x = (rescuing or self.optimizer)(block, tolerance)
+        optimizer = rescuing or self.optimizer
+        attempt = (optimizer, tolerance, block.H.dtype)
+        if self.futile and self.futile[0] == attempt and np.array_equal(self.futile[1], block.residual):
+            x = block.x.copy()
+        else:
+            x = optimizer(block, tolerance)
         gain = iterate.move(subset, x)
+        self.futile = None if gain else (attempt, block.residual.copy())
         if block.constraints.widths[1] == math.inf:
             self.diverged = _has_run_away(iterate, block.H, x)
         if self.rescuer and not self.crawling:

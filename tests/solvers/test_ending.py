@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rhulsv
+from rhulsv.solvers import methods
 from rhulsv.solvers.search import Search
 from tests.optimality import check_optimal
 from tests.reference import kernel_matrix
@@ -57,3 +58,11 @@ def test_a_precomputed_kernel_that_rounding_made_indefinite_is_refused(allow):
     K = kernel_matrix(1e4 * X, 1e4 * X, "linear").astype(np.float32)
     with pytest.raises(rhulsv.InputError, match="not positive definite"):
         rhulsv.train(K, y > 0.5, kernel="precomputed", loss="squared", C=1)
+
+
+def test_a_block_that_gained_nothing_is_not_solved_again(monkeypatch):
+    blocks = []
+    monkeypatch.setitem(methods.OPTIMIZERS, "loqo", lambda block, tolerance: blocks.append(block) or block.x.copy())
+    machine = rhulsv.train(*noisy(30, 3), machine="regression", C=1, gamma=1, optimizer="loqo")
+    assert machine.status == "stalled"
+    assert len(blocks) == 1
