@@ -10,6 +10,7 @@ from rhulsv.arrays import Array, Matrix
 from rhulsv.gpu import tiles
 from rhulsv.gpu.device import cupy, launch, memory_for, own_stream, to_device, to_host
 from rhulsv.gpu.points import Packed, Points, cells_within, pieces, prepare
+from rhulsv.kernels.accuracy import duplicates
 from rhulsv.kernels.expansion import WORTH_CALLING, Expansion
 from rhulsv.kernels.gram import Gram
 from rhulsv.kernels.kernel import Kernel
@@ -27,7 +28,8 @@ class DeviceSource(Computed):
     rows: Any
     columns: Any
 
-    def __init__(self, kernel: Kernel, rows: Points, columns: Points) -> None:
+    def __init__(self, kernel: Kernel, rows: Points, columns: Points, duplicates: Array | None = None) -> None:
+        self.duplicates = duplicates
         self.kernel, self.rows, self.columns, self._accuracies = kernel, rows, columns, {}
         self.size, self.cost = len(rows.norms), FORMULA_COST + TERM_COST * columns.terms
         self._cells = cells_within(columns.memory)
@@ -93,7 +95,8 @@ class DeviceGram(Gram):
     @classmethod
     def of(cls, kernel: Kernel, X: Matrix, resources: Resources, share: float) -> "DeviceGram":
         points = prepare(kernel, X, share * memory_for(resources))
-        return cls(DeviceSource(kernel, points, points), np.float32, resources, share * resources.memory)
+        source = DeviceSource(kernel, points, points, duplicates(X, points.norms))
+        return cls(source, np.float32, resources, share * resources.memory)
 
     @property
     def keeps_columns(self) -> bool:

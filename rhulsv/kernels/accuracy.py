@@ -5,11 +5,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rhulsv.arrays import EPSILON, FLOAT32_RANGE, Array
+from rhulsv.arrays import EPSILON, FLOAT32_RANGE, Array, Matrix, is_sparse
 from rhulsv.compiling import array_code
 from rhulsv.kernels.kernel import Kernel
 
 ONE_WAY = 1 / 8  # epsilons of a sum that each of a run of equal terms may lose
+FEW_COPIES = 16  # of an example; the margin in the bounds covers so many
 PROBES = np.linspace(-1, 1, 33)  # dot products at which a formula is tried, as shares of the largest
 
 
@@ -26,6 +27,8 @@ class Accuracy(NamedTuple):
     """A value's rounding relative to its own size, apart from `epsilon`. A decaying exponential has such a bound."""
     skew: float = 0.0
     """The part of `drift` that is in the values themselves: a dot product's equal terms all round one way too."""
+    copies: int = 1
+    """The most terms of a sum that belong to duplicates of one example. Their errors are the same, and so add up."""
 
     def of_sum(self, coefficients: Array) -> Any:
         """A generous bound on the rounding in a sum of coefficients times kernel values, for each column of them.
@@ -34,7 +37,7 @@ class Accuracy(NamedTuple):
         The terms must come in random order, and `drift` is to be added.
         """
         squares, sizes = _norms(coefficients)
-        return 2 * self.rounding * squares**0.5 + self.epsilon / 4 * self.largest * sizes
+        return 2 * self._in_step * self.rounding * squares**0.5 + self.epsilon / 4 * self.largest * sizes
 
     def of_exact_sums(self, coefficients: Array, sums: Array, squares: Array) -> Array:
         """The same for each of some sums that were added up in float64, given the sums of their terms' squares.
@@ -45,14 +48,42 @@ class Accuracy(NamedTuple):
         if self.relative == math.inf:
             return plain
         length, terms = math.sqrt(coefficients @ coefficients), np.sqrt(squares)
-        walk = self.epsilon * self.largest * length + self.relative * (terms + np.abs(sums))
+        walk = self.epsilon * self.largest * length + self.relative * (self._in_step * terms + np.abs(sums))
         one_way = self.epsilon / 2 * math.sqrt(len(coefficients)) * terms + self.skew * np.abs(sums)
         return np.minimum(plain, 2 * walk + one_way)
+
+    @property
+    def _in_step(self) -> float:
+        """How much further a walk goes when it takes each step `copies` times."""
+        return math.sqrt(max(self.copies / FEW_COPIES, 1))
 
 
 @array_code
 def _norms(coefficients: Array) -> tuple[Any, Any]:
     return (coefficients * coefficients).sum(axis=0), np.abs(coefficients).sum(axis=0)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # such data are refused later, or solved in float64
+def duplicates(X: Matrix, norms: Array) -> Array | None:
+    """For each example that has many copies, a number from 1 that they share, and otherwise 0. None if all are 0.
+
+    Examples are told apart by one projection, as far as float32 can. A false match only widens a bound.
+    """
+    if not len(_repeated(norms.astype(np.float32))):  # which spares most data a pass
+        return None
+    direction = np.sin(np.arange(1, X.shape[1] + 1), dtype=X.dtype)
+    keys = X @ direction if is_sparse(X) else np.einsum("ij,j->i", X, direction)  # BLAS treats some rows differently
+    keys = (keys - keys.mean()).astype(np.float32)
+    if not len(repeated := _repeated(keys)):
+        return None
+    places = np.searchsorted(repeated, keys).clip(max=len(repeated) - 1)
+    return (places + 1) * (repeated[places] == keys)
+
+
+def _repeated(values: Array) -> Array:
+    """Those that occur more than a few times, in order."""
+    ordered = np.sort(values)
+    return np.unique(ordered[FEW_COPIES:][ordered[FEW_COPIES:] == ordered[:-FEW_COPIES]])
 
 
 class Summed(Protocol):

@@ -47,6 +47,13 @@ class Gram:
     def accuracy(self) -> Accuracy:
         return self.source.accuracy(self.dtype)
 
+    def accuracy_over(self, columns: Array) -> Accuracy:
+        """For a sum of these columns, which may include many duplicates."""
+        if (numbers := self.source.duplicates) is None:
+            return self.accuracy
+        counts = np.bincount(np.asarray(numbers, like=self.rows)[self.rows[columns]], minlength=2)
+        return self.accuracy._replace(copies=int(counts[1:].max()))
+
     @property
     def keeps_columns(self) -> bool:
         """Whether values are dear enough to cache. Cheap ones are computed as fast as fresh memory can take them."""
@@ -118,7 +125,7 @@ class Gram:
             return None
         sums, squares = np.zeros((2, self.size))
         self._read(partial(add_stored_exactly, cache.store, slots, coefficients, sums, squares), len(slots))
-        return sums, self.accuracy.of_exact_sums(coefficients, sums, squares)
+        return sums, self.accuracy_over(columns).of_exact_sums(coefficients, sums, squares)
 
     def hold(self) -> None:
         """Cache the whole matrix, if it fits."""

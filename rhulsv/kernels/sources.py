@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense
-from rhulsv.kernels.accuracy import Accuracy, of_formula
+from rhulsv.kernels.accuracy import Accuracy, duplicates, of_formula
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
 from rhulsv.kernels.stored import mirror
@@ -27,6 +27,8 @@ class Source(Protocol):
     size: int
     cost: float
     """Nanoseconds for one value."""
+    duplicates: Array | None
+    """As `accuracy.duplicates` gives."""
 
     def accuracy(self, dtype: type) -> Accuracy: ...
 
@@ -47,7 +49,7 @@ def source_of(kernel: Kernel, X: Matrix, on: Resources) -> Source:
     if kernel.type.formula is None:
         return LookedUp(kernel, X)
     points = prepare(kernel, X, on)
-    return Computed(kernel, points, points)
+    return Computed(kernel, points, points, duplicates(X, points.norms))
 
 
 def store_columns(source: Source, packed: Any, columns: Array, keep: Keep, on: Resources) -> None:
@@ -58,8 +60,8 @@ def store_columns(source: Source, packed: Any, columns: Array, keep: Keep, on: R
 class Computed:
     """The values of a formula, between two sets of points that are laid out alike."""
 
-    def __init__(self, kernel: Kernel, rows: Points, columns: Points) -> None:
-        self.kernel, self.rows, self.columns = kernel, rows, columns
+    def __init__(self, kernel: Kernel, rows: Points, columns: Points, duplicates: Array | None = None) -> None:
+        self.kernel, self.rows, self.columns, self.duplicates = kernel, rows, columns, duplicates
         self.size, self.cost = len(rows.norms), columns.cost
         self._sweep = sweep_for(kernel.type, isinstance(columns, ListedPoints))
         self._accuracies: dict[type, Accuracy] = {}
@@ -114,6 +116,7 @@ class LookedUp:
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
         self.kernel, self.X, self.size = kernel, X, X.shape[0]
         self.cost = FUNCTION_COST if kernel.function else LOOKUP_COST
+        self.duplicates: Array | None = None  # these values have no rounding to repeat
         self._largest = 0.0
 
     def accuracy(self, dtype: type) -> Accuracy:

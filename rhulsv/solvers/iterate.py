@@ -65,7 +65,7 @@ class Iterate:
         (moved,) = (coefficients != 0).nonzero()  # only these cost kernel values
         change, coefficients = qp.beside_kernel(step), coefficients[moved]
         if len(moved):
-            sums, accuracy = qp.by_variable(self.gram.expand(moved, coefficients)), self.gram.accuracy
+            sums, accuracy = qp.by_variable(self.gram.expand(moved, coefficients)), self.gram.accuracy_over(moved)
             change = change + sums
             self.rounding += accuracy.of_sum(coefficients) + accuracy.drift * np.abs(sums)
         gain = float(step @ (self.residual - change / 2))

@@ -32,6 +32,21 @@ def test_novelty_detection_among_many_duplicates_is_truly_optimal(seed):
     assert kkt_violation(sums[which], coefficients, np.ones(len(which)), 1) <= 0.002
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_rounding_that_thousands_of_duplicates_share_hides_no_violation(seed):
+    """Two close points of opposite classes, away from the median, with a few others about them."""
+    rng, copies, C = np.random.default_rng(seed), 2000, 0.2
+    far, gap = rng.normal(size=(2, 100)) / 10 * [[4], [0.05]]
+    others = far + gap * rng.normal(size=(20, 1)) + 0.005 * rng.normal(size=(20, 100))
+    distinct, which = np.vstack([0 * far, far, far + gap, others]), np.r_[np.repeat([0, 1, 2], copies), 3:23]
+    y = np.r_[1.0, 1, -1, rng.choice([-1, 1], 20)][which]
+    machine = rhulsv.train(distinct[which], y, C=C, gamma=1, scaling="none")
+    coefficients = coefficients_by_row(machine, len(which))
+    sums = kernel_matrix(distinct, distinct) @ np.bincount(which, coefficients)
+    assert machine.status == "optimal"
+    assert kkt_violation(sums[which], coefficients, y, C) <= 0.002
+
+
 @pytest.mark.parametrize("kernel", [{"kernel": "linear"}, {"gamma": 100}], ids=str)
 def test_novelty_detection_in_tiny_units_still_leaves_nu_of_the_rows_outside(kernel):
     X = 1e-4 * IRIS[0]
