@@ -80,6 +80,11 @@ def duplicates(X: Matrix, norms: Array) -> Array | None:
     return (places + 1) * (repeated[places] == keys)
 
 
+def most_copies(numbers: Array | None) -> int:
+    """Of one example, among some with these numbers from `duplicates`."""
+    return 1 if numbers is None else int(np.bincount(numbers, minlength=2)[1:].max())
+
+
 def _repeated(values: Array) -> Array:
     """Those that occur more than a few times, in order."""
     ordered = np.sort(values)

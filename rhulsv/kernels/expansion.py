@@ -113,6 +113,12 @@ class Expansion:
 
         return prepare(self.kernel, self.vectors[self._order], Resources(threads=1))
 
+    @cached_property
+    def _copies(self) -> int:
+        from rhulsv.kernels.accuracy import duplicates, most_copies
+
+        return most_copies(duplicates(self.vectors, self._points.norms))
+
     def _source(self, rows: Any, columns: Any) -> Any:
         from rhulsv.kernels.sources import Computed
 
@@ -135,7 +141,7 @@ class Expansion:
         coefficients = self.coefficients[self._order]
         for run, total in zip(self.runs, sums, strict=True):
             source.sweep(packed, columns[run], coefficients[run], total, resources)
-        accuracy = source.accuracy(dtype)
+        accuracy = source.accuracy(dtype)._replace(copies=self._copies)
         errors = CAUTION * np.array([accuracy.of_sum(coefficients[run]) for run in self.runs])
         return sums, errors + accuracy.drift * np.maximum(sums.max(axis=2), -sums.min(axis=2))
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import LINE, Array, aligned
-from rhulsv.kernels.accuracy import Accuracy
+from rhulsv.kernels.accuracy import Accuracy, most_copies
 from rhulsv.kernels.cache import Cache
 from rhulsv.kernels.sources import Keep, Source, store_columns
 from rhulsv.kernels.stored import CHUNK, add_stored, add_stored_exactly, copy_stored
@@ -51,8 +51,7 @@ class Gram:
         """For a sum of these columns, which may include many duplicates."""
         if (numbers := self.source.duplicates) is None:
             return self.accuracy
-        counts = np.bincount(np.asarray(numbers, like=self.rows)[self.rows[columns]], minlength=2)
-        return self.accuracy._replace(copies=int(counts[1:].max()))
+        return self.accuracy._replace(copies=most_copies(np.asarray(numbers, like=self.rows)[self.rows[columns]]))
 
     @property
     def keeps_columns(self) -> bool:

@@ -20,8 +20,8 @@ from rhulsv.solvers.certificate import Status
 TINY_PART = 250  # rows; a smaller one is mostly Python, in which threads only take turns
 ADVICE = {
     Status.TIME_LIMIT: "Training met its time limit before the tolerance. Raise time_limit, or continue from here.",
-    Status.STALLED: "Rounding errors stopped training short of the tolerance. Scale the data, lower C or the kernel's "
-    "parameters, or raise the tolerance.",
+    Status.STALLED: "Rounding errors stopped training short of the tolerance. Scale the data, give a lower and finite "
+    "C, lower the kernel's parameters, or raise the tolerance.",
 }
 
 

@@ -1,5 +1,6 @@
 """The decomposer and the optimizer that the parameters name. Any pair works."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -23,21 +24,27 @@ DECOMPOSERS: dict[str, Decomposer] = {"auto": nested, "none": unchunked, "sporty
 OPTIMIZERS: dict[str, Optimizer] = {"smo": smo, "cvxopt": cvxopt_qp, "loqo": loqo, "bottou": bottou}
 INTERIOR_POINT = ("cvxopt", "loqo")
 BLOCK_TOLERANCE = 0.5  # of the whole problem's, so that a solved block leaves room for the variables outside it
+ZIGZAGS, ZIGZAGS_PER_VARIABLE = 1000, 10  # blocks in which posh or sporty chunking must halve the violation
 
 
-def decomposer(parameters: Parameters) -> Decomposer:
-    share = 1 if parameters.chunking == "auto" else BLOCK_TOLERANCE
+def rounds(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
+    """Those of the chosen decomposer.
 
-    def rounds(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
-        check(iterate.size, iterate.gram, parameters)
-        if parameters.optimizer != "smo" and iterate.gram.dtype is np.float32:
-            # These take long steps in flat directions, where float32's rounding is all the curvature there is.
-            iterate.gram = iterate.gram.in_float64()
-        yield from DECOMPOSERS[parameters.chunking](iterate, share * tolerance, search)
-        # Posh and sporty chunking have stalled. That is no proof of an optimum, so the search goes on.
-        yield from nested(iterate, tolerance, search)
-
-    return rounds
+    Posh and sporty chunking can stall, or zigzag down a valley for ever. That proves no optimum, so `auto` takes over.
+    """
+    p, mark, deadline = search.parameters, math.inf, 0
+    check(iterate.size, iterate.gram, p)
+    if p.optimizer != "smo" and iterate.gram.dtype is np.float32:
+        # These take long steps in flat directions, where float32's rounding is all the curvature there is.
+        iterate.gram = iterate.gram.in_float64()
+    share = 1 if p.chunking == "auto" else BLOCK_TOLERANCE
+    for gain in DECOMPOSERS[p.chunking](iterate, share * tolerance, search):
+        yield gain
+        if iterate.violation < mark / 2:
+            mark, deadline = iterate.violation, search.blocks + ZIGZAGS + ZIGZAGS_PER_VARIABLE * iterate.size
+        if p.chunking in ("posh", "sporty") and search.blocks > deadline:
+            break
+    yield from nested(iterate, tolerance, search)
 
 
 def optimizer(parameters: Parameters) -> Optimizer:

@@ -1,8 +1,8 @@
 """Solving the QP: rounds of a decomposer until the certificate is satisfied, or it is clear that it will not be."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from rhulsv.solvers.search import Optimizer, Patience, Search
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refreshing mends that
 FLOAT32_ATTEMPTS = 4
 WORTH_RESCALING = 1.01
-ZIGZAGS, ZIGZAGS_PER_VARIABLE = 1000, 10  # blocks in which posh or sporty chunking must halve the violation
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ def solve(
 def _descend(iterate: Iterate, tolerance: float, search: Search) -> Status | None:
     """Run rounds until the residuals, as far as they are known, meet the tolerance; or return why they do not."""
     violation = iterate.violation
-    rounds, patience = _rounds(iterate, tolerance, search), Patience()
+    rounds, patience = methods.rounds(iterate, tolerance, search), Patience()
     c = iterate.constraints
     unbounded = iterate.qp.diagonal is None and c.widths[0] == math.inf
     while violation > tolerance:
@@ -131,18 +130,6 @@ def _descend(iterate: Iterate, tolerance: float, search: Search) -> Status | Non
             return Status.STALLED
         search.report(violation)
     return None
-
-
-def _rounds(iterate: Iterate, tolerance: float, search: Search) -> Iterator[float]:
-    """Those of the chosen decomposer. Small chunks can zigzag down a valley for ever, and then `auto` takes over."""
-    p, mark, deadline = search.parameters, math.inf, 0
-    for gain in methods.decomposer(p)(iterate, tolerance, search):
-        yield gain
-        if iterate.violation < mark / 2:
-            mark, deadline = iterate.violation, search.blocks + ZIGZAGS + ZIGZAGS_PER_VARIABLE * iterate.size
-        if p.chunking in ("posh", "sporty") and search.blocks > deadline:
-            break
-    yield from methods.decomposer(replace(p, chunking="auto"))(iterate, tolerance, search)
 
 
 def _rescale(iterate: Iterate) -> None:
