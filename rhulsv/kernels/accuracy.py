@@ -36,8 +36,11 @@ class Accuracy(NamedTuple):
         The values' errors are independent and add like a random walk. Those of the summation may all fall one way.
         The terms must come in random order, and `drift` is to be added.
         """
-        squares, sizes = _norms(coefficients)
-        return 2 * self._in_step * self.rounding * squares**0.5 + self.epsilon / 4 * self.largest * sizes
+        if coefficients.ndim == 1:
+            length, sizes = _norms(coefficients)
+        else:  # numba takes over a second to compile a sum along an axis
+            length, sizes = np.linalg.norm(coefficients, axis=0), np.linalg.norm(coefficients, 1, axis=0)
+        return 2 * self._in_step * self.rounding * length + self.epsilon / 4 * self.largest * sizes
 
     def of_exact_sums(self, coefficients: Array, sums: Array, squares: Array) -> Array:
         """The same for each of some sums that were added up in float64, given the sums of their terms' squares.
@@ -60,7 +63,7 @@ class Accuracy(NamedTuple):
 
 @array_code
 def _norms(coefficients: Array) -> tuple[Any, Any]:
-    return (coefficients * coefficients).sum(axis=0), np.abs(coefficients).sum(axis=0)
+    return (coefficients * coefficients).sum() ** 0.5, np.abs(coefficients).sum()
 
 
 @np.errstate(over="ignore", invalid="ignore")  # such data are refused later, or solved in float64
