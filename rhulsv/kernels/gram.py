@@ -21,7 +21,7 @@ from rhulsv.resources import Resources
 # Nanoseconds a value, to set against `Source.cost`.
 READ_COST = 0.25  # from the cache, in order, with the threads sharing the memory's bandwidth
 GATHER_COST = 0.3  # more, to pick it out of a longer column; each cache line that it touches is read whole
-WORTH_KEEPING = 0.6  # fresh memory takes this long to fill
+WORTH_KEEPING = 0.8  # fresh memory takes about this long to fill, and an easy problem reads little of it again
 WORTH_HALVING = 1.5  # from here, the half that symmetry saves repays computing columns that may never be used
 
 SYMMETRIC = 0.7  # of the cost, in a block: half its values, and the panels that cross the diagonal

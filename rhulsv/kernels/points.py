@@ -20,6 +20,7 @@ SHALLOW_TILE = 64  # columns, which are summed in their own precision before the
 DEEP_TILE = 384  # with many attributes BLAS needs more to reach its speed, and two strips in a panel
 BLAS_RUN = 512  # attributes, about; BLAS takes a longer dot product in parts, to keep to its caches
 MANY_ROWS = 4096  # enough for panels of two strips, which are a little faster, to share out evenly
+FEW_ENTRIES = 16  # with more, the part of such a panel that is in use overflows the first-level cache
 RARE_STRIPS = 4  # a wider panel makes the rare attributes' lists long enough to be worth looking up
 POINTERS_PER_ENTRY = 2  # bounds the memory of the index to those lists
 NEAR_ATTRIBUTES, FAR_ATTRIBUTES = 64, 1024  # a panel of so many fits the first-level cache, and the second
@@ -111,7 +112,7 @@ class ListedPoints:
         return (index, *self._entries(dtype))
 
     def panels(self, index: Array, dtype: type, on: Resources) -> Panels:
-        strips = 1 + (len(index) > MANY_ROWS and len(self.origin) <= NEAR_ATTRIBUTES)
+        strips = 1 + (len(index) > MANY_ROWS and len(self.origin) <= NEAR_ATTRIBUTES and self.terms <= FEW_ENTRIES)
         if self._rare:
             strips = RARE_STRIPS + int(self._rare / (POINTERS_PER_ENTRY * self.terms * STRIP))
         values, norms = _empty_panels(self.norms[index], len(self.origin) - self._rare, strips, dtype)

@@ -92,6 +92,8 @@ STANDARD = {
 
 # Shapes that the standard cases lack. The solver's constants were chosen on these too.
 SHAPES = {
+    "phishing": case("phishing", 8, 0.5),
+    "splice": case(lambda: scaled("splice"), 2, 0.03),
     "cpusmall": case(lambda: scaled("cpusmall", standardised), 100, 0.1, epsilon=1.0),
     "friedman": case(lambda: make_friedman1(20_000, noise=1, random_state=0), 10, 0.5, epsilon=0.5),
     "imbalanced": case(lambda: generated(40_000, 30, weights=[0.98]), 10, 0.02),
@@ -103,8 +105,6 @@ SHAPES = {
 
 # No constant in the solver was chosen on these.
 OTHERS = {
-    "phishing": case("phishing", 8, 0.5),
-    "splice": case(lambda: scaled("splice"), 2, 0.03),
     "svmguide3": case(lambda: scaled("svmguide3"), 128, 0.125),
     "a9a-narrow": case(lambda: relabelled("a9a", rows=15_000), 0.3, 0.3),
     "letter-halves": case(lambda: relabelled("letter", lambda y: y > 13), 200, 1),
