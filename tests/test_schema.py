@@ -36,7 +36,8 @@ OF_FILES = {
 }
 OF_STRUCTURES = {"kmer", "gaps", "alphabet", "aligned", "depth", "sequence", "spectrum", "gapped", "weisfeiler_lehman"}
 """These settings and kernels need sequences or graphs, and tests/structured has them."""
-NOT_DRAWN = {*OF_FILES, *OF_STRUCTURES, "landmarks"}  # the last poses another problem, which tests/landmarks draws
+# Landmarks pose another problem, which tests/landmarks draws, and a limit on the iterations forgoes the optimum.
+NOT_DRAWN = {*OF_FILES, *OF_STRUCTURES, "landmarks", "max_iterations"}
 VALUES = {
     "gamma": ["tune", "scale", 1e-4, 0.03, 0.5, 30],
     "degree": [0, 1, 2, 5],

@@ -26,7 +26,7 @@ class TrainingRecord(Storable, kind="record"):
     """The history of a machine that rhulsv trained. A file of format 1 has only the fields that lack a default."""
 
     status: str
-    """optimal, or why not: time_limit, interrupted or stalled."""
+    """optimal, or why not: time_limit, iteration_limit, interrupted or stalled."""
     violation: float
     """The largest KKT violation of any decision function."""
     objectives: Array
@@ -34,7 +34,7 @@ class TrainingRecord(Storable, kind="record"):
     primal_objective: float
     """The sum over the functions."""
     iterations: Array
-    """The sub-problems or rounds that each function took."""
+    """The steps of SMO, or else the sub-problems or rounds, that each function took."""
     version: str | None = None
     """That of the rhulsv which trained it."""
     rows: int | None = None

@@ -71,6 +71,7 @@ class Keywords(TypedDict, total=False):
     threads: int | None
     device: str
     seed: int
+    max_iterations: int | None
 
 
 def shows_keywords(function: Function) -> Function:

@@ -377,6 +377,9 @@ class Parameters:
         "Where to compute. gpu needs an NVIDIA card and the gpu extra, and has so far run only in a simulator.")
     seed: int = _setting(
         0, Number(least=0, most=2**32 - 1, whole=True), "expert", "Seed", "Fixes the random folds and subsamples.")
+    max_iterations: int | None = _setting(
+        None, Number(least=0, whole=True), "expert", "Most iterations",
+        "Stop each decision function after so many steps of SMO, or rounds of a linear solver.", _in_dual)
     # fmt: on
 
     def __post_init__(self) -> None:

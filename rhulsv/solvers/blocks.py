@@ -47,12 +47,14 @@ class BlockSolver:
         if whole := len(working_set) == iterate.size:
             iterate.gram.hold()
         block = (iterate if whole else iterate.restrict(working_set)).block()
+        block.steps.most = self.budget.most_iterations - self.budget.iterations
         name = "loqo" if self.converges_slowly and block.H.dtype == float else self.optimizer
         attempt = (name, tolerance, block.H.dtype)
         if self._fruitless and self._fruitless[0] == attempt and np.array_equal(self._fruitless[1], block.residual):
             x = block.x.copy()
         else:
             x = self.optimizers[name](block, tolerance)
+        self.budget.iterations += max(block.steps.taken, 1)
         gain = iterate.move(working_set, x)
         self._fruitless = None if gain else (attempt, block.residual.copy())
         if block.constraints.widths[1] == math.inf:

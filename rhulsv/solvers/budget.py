@@ -24,8 +24,11 @@ class Budget:
     resources: Resources
     most_blocks: int | None = None
     """A limit on the work that, unlike one on the time, ends every run at the same point."""
+    most_iterations: float = math.inf
     blocks: int = 0
     """The number of blocks solved so far."""
+    iterations: int = 0
+    """The steps of SMO so far. A block that another optimizer solves counts as one."""
     outer_rows: int = 0
     """The number of residuals outside the nested problem in hand, which each variable that moves in it will change."""
     deferred_values: int = 0
@@ -33,7 +36,8 @@ class Budget:
 
     def is_exhausted(self, gram: Gram) -> bool:
         """Tell whether the solve must stop now to end within its limits. `gram` is the problem in hand's operator."""
-        return self._spare_seconds(gram) <= 0 or (self.most_blocks is not None and self.blocks >= self.most_blocks)
+        has_blocks = self.most_blocks is None or self.blocks < self.most_blocks
+        return not has_blocks or self.iterations >= self.most_iterations or self._spare_seconds(gram) <= 0
 
     def affordable(self, working_set: Array, gram: Gram) -> Array:
         """Return as much of a working set as there is the time to update all residuals for."""

@@ -14,7 +14,7 @@ conditions. A residual less its group's multiplier is the reduced gradient; with
 C.-C. Chang and C.-J. Lin, "LIBSVM: a library for support vector machines", ACM TIST 2(3), 2011.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -122,6 +122,14 @@ class QP:
         return values if self.examples is None else values[self.examples]
 
 
+@dataclass
+class Steps:
+    """The most steps that SMO may take on a block, and how many it has taken."""
+
+    most: float = float("inf")
+    taken: int = 0
+
+
 @dataclass(frozen=True)
 class Block:
     """A sub-problem small enough to hold: minimise d'Hd / 2 - residual'd over steps d that keep x + d feasible."""
@@ -132,3 +140,4 @@ class Block:
     residual: Array
     constraints: Constraints
     resources: Resources
+    steps: Steps = field(default_factory=Steps)

@@ -18,6 +18,8 @@ class SolverSettings:
     form: str
     consensus_chunks: int
     seed: int
+    max_iterations: float
+    """It is infinite where the parameter is unset."""
     gap_tolerance: float
     """The relative duality gap at which the primal and consensus forms stop."""
     gap_share: float

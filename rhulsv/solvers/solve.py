@@ -66,7 +66,7 @@ def solve(
     `progress` hears the fraction that is done. `most_blocks` limits the work as a time limit would, but repeatably.
     `optimizers` must suit the iterate's kind of array.
     """
-    budget = Budget(iterate.gram.resources, most_blocks)
+    budget = Budget(iterate.gram.resources, most_blocks, settings.max_iterations)
     solver = BlockSolver(optimizers, settings.optimizer, budget)
     watch = watcher(progress, iterate, tolerance, budget) if progress else None
     for precision in (np.float32, np.float64) if iterate.gram.dtype is np.float32 else (np.float64,):
@@ -155,5 +155,5 @@ def _solution(iterate: Iterate, status: Status, budget: Budget) -> Solution:
         violation=iterate.violation,
         objective=iterate.objective,
         gap=certificate.duality_gap(iterate.qp, x, residual),
-        iterations=budget.blocks,
+        iterations=budget.iterations,
     )

@@ -8,6 +8,8 @@ class Status(StrEnum):
     """How a solve ended. The members run from best to worst."""
 
     OPTIMAL = "optimal"
+    ITERATION_LIMIT = "iteration_limit"
+    """A solver stops there as at the time limit, and says so. The trainer tells the two apart."""
     TIME_LIMIT = "time_limit"
     STALLED = "stalled"
     INSEPARABLE = "inseparable"

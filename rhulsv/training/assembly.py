@@ -19,6 +19,7 @@ from rhulsv.training.formulations import Fit
 from rhulsv.training.subproblems import Subproblem
 
 ADVICE = {
+    Status.ITERATION_LIMIT: "Training met max_iterations before the tolerance. Raise it, or scale the data.",
     Status.TIME_LIMIT: "Training met its time limit before the tolerance. Raise time_limit, or continue from here.",
     Status.STALLED: "Rounding errors stopped training short of the tolerance. Scale the data, give a lower and finite "
     "C, lower the kernel's parameters, or raise the tolerance.",

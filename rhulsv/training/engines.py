@@ -89,6 +89,7 @@ def solver_settings(p: Parameters) -> SolverSettings:
         form=p.form,
         consensus_chunks=p.consensus_chunks,
         seed=p.seed,
+        max_iterations=math.inf if p.max_iterations is None else p.max_iterations,
         gap_tolerance=gap_tolerance,
         gap_share=gap_tolerance / p.tolerance,
     )

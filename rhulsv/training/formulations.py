@@ -81,7 +81,7 @@ class NuClassification(Formulation):
         note = REVERSED if margin < 0 else ""  # as in LIBSVM, dividing by it turns the function round
         if abs(margin) <= self._thinnest:
             margin, note = self._thinnest, DEGENERATE
-        if solution.status == Status.TIME_LIMIT:  # the margin is not known yet
+        if solution.status in (Status.TIME_LIMIT, Status.ITERATION_LIMIT):  # the margin is not known yet
             margin, note = abs(margin), ""
         weights = None if fit.weights is None else fit.weights / margin
         return replace(fit, coefficients=fit.coefficients / margin, bias=fit.bias / margin, note=note, weights=weights)

@@ -32,7 +32,7 @@ def trains_by_class(trainer: Trainer, p: Parameters) -> bool:
     is_auto = (p.form, p.chunking, p.optimizer, p.device, p.gap_tolerance) == ("auto", "auto", "smo", "cpu", None)
     is_exact = isinstance(trainer.engine, KernelEngine | LinearEngine) and p.sv_zero_threshold <= TINY_ALPHA
     is_many = isinstance(trainer.subproblems, Pairs) and p.loss in ("linear", "squared")
-    return is_many and is_plain and is_auto and is_exact and Kernel.of(p).definite
+    return is_many and is_plain and is_auto and is_exact and p.max_iterations is None and Kernel.of(p).definite
 
 
 def heeds_starts(trainer: Trainer, p: Parameters) -> bool:

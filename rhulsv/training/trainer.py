@@ -94,10 +94,14 @@ class Trainer:
             if solution.violation <= wanted and 2 * TRUSTED_ROUNDING * tolerance <= wanted:
                 break
             tolerance, before = max(wanted, tolerance / 100), solution.iterations
+            rest = p if p.max_iterations is None else p.trusting(max_iterations=p.max_iterations - before)
             solution, rounding = engine.solve(
-                qp, tolerance, p, WarmStart.after(rows, qp, solution, rounding), None, effort
+                qp, tolerance, rest, WarmStart.after(rows, qp, solution, rounding), None, effort
             )
             solution = replace(solution, iterations=before + solution.iterations)
+        if solution.status == Status.TIME_LIMIT and p.max_iterations is not None:
+            is_counted_out = solution.iterations >= p.max_iterations
+            solution = replace(solution, status=Status.ITERATION_LIMIT) if is_counted_out else solution
         if keep:
             self.kept[number] = engine
         is_useful = (again or p.probability) and solution.status != Status.INSEPARABLE

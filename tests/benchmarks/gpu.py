@@ -51,7 +51,7 @@ def card(names, rows):
         require_card()
     except rhulsv.InputError as error:
         raise SystemExit(str(error)) from None
-    print_head("case", "rows", "seconds", "aim on an H100", "KKT", "SVs", "blocks", "predict")
+    print_head("case", "rows", "seconds", "aim on an H100", "KKT", "SVs", "iterations", "predict")
     for name in names:
         chosen, aim = ON_THE_CARD[name]
         X, y = (part[:rows] for part in chosen.data())

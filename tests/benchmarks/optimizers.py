@@ -46,7 +46,7 @@ def interior():
 def chunked(pairs):
     case = CASES["ijcnn1"]
     X, y = case.data()
-    print_head("ijcnn1", "seconds", "rounds", "support vectors", "violation", "target s", "target")
+    print_head("ijcnn1", "seconds", "iterations", "support vectors", "violation", "target s", "target")
     to_beat = MOST_SECONDS
     if any(pair.endswith("smo") for pair in pairs):
         model, _ = peer("scikit-learn", "SVC", X, **case.settings)

@@ -1,10 +1,13 @@
 """Machines trained with device = gpu, judged by float64 code that shares nothing with the solver."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import scipy.sparse
 
 import rhulsv
+from rhulsv.solvers.blocks import BlockSolver
 from tests.optimality import check_optimal
 
 MACHINES = {
@@ -83,8 +86,9 @@ def test_sparse_data_train():
 
 def test_data_residuals_and_selection_stay_on_the_card(quick_loops, traffic):
     X, y = data(2600, width=5)
-    machine = rhulsv.train(X, y, C=2, gamma=0.5, scaling="none", device="gpu")
-    assert machine.record.iterations[0] >= 5
+    with patch.object(BlockSolver, "solve", autospec=True, side_effect=BlockSolver.solve) as blocks:
+        rhulsv.train(X, y, C=2, gamma=0.5, scaling="none", device="gpu")
+    assert blocks.call_count >= 5
     assert traffic.fetched == [len(y)] * 4  # the norms; and at the end x, the residuals and their rounding
     assert traffic.sent.count(X.size) == 1 and sum(traffic.sent) < X.size + 12 * len(y)
 

@@ -2,6 +2,7 @@
 
 import itertools
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -177,9 +178,10 @@ def test_inseparable_data_with_unbounded_alphas_are_diagnosed(chunking, optimize
 
 @pytest.mark.parametrize("optimizer", ["smo", "bottou"])
 def test_a_slowly_converging_optimizer_is_rescued(optimizer):
-    machine = train(blobs(150, spread=2), C=1e7, gamma=0.01, chunking="none", optimizer=optimizer)
+    with patch.object(BlockSolver, "solve", autospec=True, side_effect=BlockSolver.solve) as blocks:
+        machine = train(blobs(150, spread=2), C=1e7, gamma=0.01, chunking="none", optimizer=optimizer)
     assert machine.status == "optimal"
-    assert machine.record.iterations < 10
+    assert 0 < blocks.call_count < 10
 
 
 @every_pair

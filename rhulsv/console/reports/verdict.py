@@ -22,6 +22,7 @@ CLASSES_NAMED, LONGEST_NAME = 3, 24
 OPTIMALITY = {
     "optimal": "Training reached the optimum for its settings.",
     "time_limit": "Training met its time limit before it reached the optimum.",
+    "iteration_limit": "Training met max_iterations before it reached the optimum.",
     "interrupted": "Training was interrupted before it reached the optimum.",
     "stalled": "Rounding errors stopped training short of the optimum.",
     "imported": "The machine is an imported LIBSVM model, which does not tell how its training ended.",

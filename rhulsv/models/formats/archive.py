@@ -25,7 +25,7 @@ VERSION = 2
 HEADER = "rhulsv-machine.json"
 SPARSE_PARTS = ("data", "indices", "indptr")
 # These describe the run and not the machine, and would be wrong on the computer that loads it.
-OF_THE_RUN = ("threads", "memory_mb", "time_limit", "device")
+OF_THE_RUN = ("threads", "memory_mb", "time_limit", "max_iterations", "device")
 
 
 class UnknownKind(Exception):

@@ -34,4 +34,5 @@ def solve_linear(
         return solve_primal(problem, tolerance, settings)
     if settings.form == "consensus":
         return solve_consensus(problem, start, settings.consensus_chunks, settings.gap_tolerance, progress)
+    problem.budget.iterations = settings.max_iterations
     return solve_dual(problem, start, tolerance, settings.seed, settings.sv_zero_threshold, progress)

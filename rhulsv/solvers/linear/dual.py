@@ -75,6 +75,7 @@ def _by_smo(problem: LinearProblem, point: LinearIterate, tolerance: float) -> L
     if FLOAT32_ERROR * _hardness(problem) <= tolerance and low < problem.largest < high:
         X = X.astype(np.float32)
     x = smo(Block(X @ X.T, point.x, point.residual, problem.qp.constraints, problem.resources), FINAL * tolerance)
+    problem.budget.iterations -= 1
     return problem.at(problem.feasible(x))
 
 
@@ -90,6 +91,7 @@ def _by_descent(
             goal, final = final, final / 2  # meeting an equality exactly may undo this round, and then any like it
         x, read = descend(problem, point, goal, budget, seed + rounds)
         point, budget, rounds = problem.at(problem.feasible(x)), budget - read - problem.rows.work, rounds + 1
+        problem.budget.iterations -= 1
         report(point.violation)
     return point, rounds
 

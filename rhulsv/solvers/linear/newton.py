@@ -119,6 +119,7 @@ class _Newton:
             self.gradient += length * (left - self.gradient) - problem.combination(surprises, bent)
             system.mend(bent, bends)
             self.steps, settled = self.steps + 1, settled + 1 if system.exact and not len(bent) else 0
+            problem.budget.iterations -= 1
         return True
 
     def _disturbance(self, damping: float) -> float:

@@ -51,6 +51,8 @@ class WorkBudget:
     """The work that a solver may still do, in entries read. Unlike a time limit, it gives repeatable results."""
 
     left: float = math.inf
+    iterations: float = math.inf
+    """The rounds and Newton steps that `max_iterations` leaves."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class LinearProblem:
 
     @property
     def out_of_time(self) -> bool:
-        return self.budget.left <= 0 or self.resources.seconds_left <= 0
+        return self.budget.left <= 0 or self.budget.iterations <= 0 or self.resources.seconds_left <= 0
 
     @property
     def bias_count(self) -> int:

@@ -141,13 +141,14 @@ def smo(
     if H.dtype == float and c.widths[1] == math.inf:  # an indefinite kernel would take alphas to overflow
         c = Box.of(block, tolerance).constraints
     size = len(x)
-    left = min(STEPS_PER_VARIABLE * size + LEAST_STEPS, int(MOST_WORK / size))
+    left = int(min(STEPS_PER_VARIABLE * size + LEAST_STEPS, MOST_WORK / size, block.steps.most))
     step_cost = SMO_STEP_COST * (size + SMO_STEP_OVERHEAD)
     stretch, spent = FIRST_STEPS_PER_VARIABLE * size + FIRST_STEPS, 0.0
     while True:
         stretch = min(stretch, left)
         matrix, moved, *others = _operands(H, x, residual, c)
         taken = take_steps(matrix, moved, *others, tolerance, stretch)
+        block.steps.taken += taken
         moved, left, spent = moved[:size], left - stretch, spent + stretch * step_cost
         if taken < stretch or not left:
             return moved
