@@ -8,6 +8,7 @@ if find_spec("sklearn") is None:
         name="sklearn",
     )
 
+from rhulsv.estimators.differences import DifferenceWarning as DifferenceWarning
 from rhulsv.estimators.kernel import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from rhulsv.estimators.linear import LinearSVC, LinearSVR
 

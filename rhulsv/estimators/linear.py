@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.data.matrix import as_matrix
 from rhulsv.errors import InputError
-from rhulsv.estimators.base import Estimator, class_settings, iterations_of, weighted_classes
+from rhulsv.estimators.base import Estimator, iterations_of
+from rhulsv.estimators.classes import class_settings, weighted_classes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

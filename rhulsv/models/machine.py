@@ -264,9 +264,16 @@ class Machine(Storable, kind="machine"):
         return self.layout or Layout(self.attributes)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle, like a file, may be opened on a computer with no GPU."""
-        state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {"parameters": self.parameters.trusting(device="cpu")}
+        """A pickle holds the machine file, which later releases read. Only a kernel in Python cannot go into one."""
+        if callable(self.parameters.kernel):
+            return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {"file": archive.to_bytes(self), "threads": self.parameters.threads}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "file" in state:
+            machine = archive.from_bytes(state["file"])
+            state = vars(machine) | {"parameters": machine.parameters.trusting(threads=state["threads"])}
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         p, vectors = self.parameters, "landmarks" if self.is_restricted else "SVs"

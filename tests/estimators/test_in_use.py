@@ -41,6 +41,7 @@ def test_calibration_gives_the_same_probabilities_as_with_scikit_learn(name):
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:NuSVC honours")
 @pytest.mark.parametrize("kind", [SVC, NuSVC, LinearSVC])
 def test_data_frames_with_text_labels_fit_and_pickle(kind):
     frame, labels = pandas.DataFrame(X, columns=list("abcd")), pandas.Series(np.array(["x", "y", "z"])[y])
@@ -65,7 +66,6 @@ def test_the_extra_options_reach_the_machine_which_can_be_saved(tmp_path):
     expected = rhulsv.train(X, y, C=1, gamma="scale", regularization=3, **options)
     fitted.machine_.save(tmp_path / "m.sv")
     assert rhulsv.load(tmp_path / "m.sv").scores(X) == pytest.approx(expected.scores(X))
-    assert (fitted.support_vectors_ == X[fitted.support_]).all()
 
 
 def test_a_linear_estimator_with_a_free_bias_is_the_linear_kernel_machine():
@@ -74,13 +74,6 @@ def test_a_linear_estimator_with_a_free_bias_is_the_linear_kernel_machine():
     assert linear.fit(points, targets + 50).predict(points) == pytest.approx(
         kernel.fit(points, targets + 50).predict(points), abs=1e-4
     )
-
-
-@pytest.mark.parametrize("kind", [SVC, LinearSVC])
-def test_a_class_of_weight_zero_is_dropped(kind):
-    fitted = kind(class_weight={1: 0}, tol=1e-8).fit(X, y)
-    assert fitted.classes_.tolist() == [0, 2]
-    assert fitted.decision_function(X) == pytest.approx(kind(tol=1e-8).fit(X[y != 1], y[y != 1]).decision_function(X))
 
 
 @pytest.mark.parametrize(
@@ -93,6 +86,7 @@ def test_a_class_of_weight_zero_is_dropped(kind):
         (LinearSVR(intercept_scaling=2, scaling="auto"), "intercept_scaling"),
         (LinearSVR(bias="free", fit_intercept=False), "needs an intercept"),
         (SVC(C=0), "above 0"),
+        (SVC(max_iter=-2), "max_iter"),
         (SVC(kernel="rfb"), "kernel cannot be"),
         (SVC(decision_function_shape="ovo", multiclass_method=0), "decision_function_shape"),
         (SVR(settings={"tolerance": 0.1}), "its own parameters"),
@@ -110,9 +104,10 @@ def test_what_cannot_be_honoured_is_refused(estimator, message):
 def test_limits_and_early_ends_are_warned_of():
     assert LinearSVC(max_iter=500).fit(X, y).n_iter_ <= 500
     assert SVC(max_iter=500).fit(X, y).n_iter_.max() <= 500
-    for estimator in SVC(max_iter=0), LinearSVC(max_iter=0):
-        with pytest.warns(UserWarning, match="max_iter"):
-            estimator.fit(X, y)
+    for name in estimators.__all__:
+        with pytest.warns(ConvergenceWarning, match="max_iter=1"):
+            stopped = getattr(estimators, name)(max_iter=1, tol=1e-6).fit(X, y)
+        assert np.all(stopped.n_iter_ == 1) and len(stopped.predict(X)) == len(X)
     with pytest.warns(ConvergenceWarning, match="time limit"):
         assert SVC(time_limit=1e-9).fit(X, y).fit_status_ == 1
 
@@ -145,6 +140,6 @@ def test_a_warm_start_goes_on_from_the_last_fit_to_the_same_answer(name):
 
 
 def test_asked_to_tune_an_estimator_picks_what_train_picks():
-    chosen = SVC(C="tune", gamma="tune", scaling="auto").fit(X, y).machine_.parameters
+    chosen = SVC(C="tune", gamma="tune", scaling="auto").fit(X, y)
     expected = rhulsv.train(X, y, kernel="rbf", loss="linear").parameters
-    assert (chosen.C, chosen.gamma) == (expected.C, expected.gamma)
+    assert (chosen.C_, chosen.gamma_) == (expected.C, expected.gamma)

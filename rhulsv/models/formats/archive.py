@@ -52,9 +52,25 @@ def _begins_as_ours(file: IO[bytes]) -> bool:
 
 def write(path: str | PathLike[str], machine: Storable) -> None:
     """Save a machine. The same machine always gives the same bytes."""
+    with replacing(path) as file:
+        _write(file, machine)
+
+
+def to_bytes(machine: Storable) -> bytes:
+    """Return what `write` would put in a file."""
+    _write(file := io.BytesIO(), machine)
+    return file.getvalue()
+
+
+def from_bytes(content: bytes) -> Any:
+    """Return the machine that a pickle holds as the content of a machine file."""
+    return _read(io.BytesIO(content), "pickle")
+
+
+def _write(file: IO[bytes], machine: Storable) -> None:
     arrays: dict[str, Array] = {}
     header = {"version": VERSION} | _plain(machine, "", arrays)
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
