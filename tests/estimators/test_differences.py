@@ -114,7 +114,7 @@ def test_no_row_is_an_outlier_among_equals_or_where_nu_allows_none():
 def test_weights_that_scikit_learn_would_leave_out_draw_a_warning(estimator, message):
     estimator.fit(X, y, np.full(len(y), 2))
     with pytest.warns(DifferenceWarning, match=message):
-        estimator.fit(X, y, np.where((y == 0) & (abs(X).max(axis=1) > 2), 100, 1))
+        estimator.fit(X, y, np.where((y == 0) & (abs(X).max(axis=1) < 2), 1000, 1))
 
 
 def test_class_weights_that_scikit_learn_would_ignore_or_refuse_draw_a_warning():

@@ -105,8 +105,9 @@ def test_limits_and_early_ends_are_warned_of():
     assert LinearSVC(max_iter=500).fit(X, y).n_iter_ <= 500
     assert SVC(max_iter=500).fit(X, y).n_iter_.max() <= 500
     for name in estimators.__all__:
+        harder = {"loss": "hinge"} if name == "LinearSVC" else {}  # one Newton step solves the squared loss here
         with pytest.warns(ConvergenceWarning, match="max_iter=1"):
-            stopped = getattr(estimators, name)(max_iter=1, tol=1e-6).fit(X, y)
+            stopped = getattr(estimators, name)(max_iter=1, tol=1e-6, **harder).fit(X, y)
         assert np.all(stopped.n_iter_ == 1) and len(stopped.predict(X)) == len(X)
     with pytest.warns(ConvergenceWarning, match="time limit"):
         assert SVC(time_limit=1e-9).fit(X, y).fit_status_ == 1
