@@ -18,6 +18,7 @@ from rhulsv.parameters.schema import Parameters
 
 YES_OR_NO = ("header", "transpose")
 QUESTIONS = {
+    "scaled": "Are the rows scaled already?",
     "date_order": "Which comes first?",
     "transpose": "Is each column a sample?",
     "missing": "Which label marks a row without one?",
@@ -94,7 +95,7 @@ def settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace
         try:
             return attempt(how, parameters)
         except Ambiguous as doubt:
-            answer = _ask(doubt)
+            answer = ask(doubt)
             if doubt.key in how:
                 how[doubt.key] = yes_or_no(answer) if doubt.key in YES_OR_NO else answer
                 options.transpose = how["transpose"]  # a test file is the same way round
@@ -102,7 +103,8 @@ def settled(attempt: Callable[[Reading, Parameters], Result], options: Namespace
                 parameters = parameters.changed(**{doubt.key: answer})
 
 
-def _ask(doubt: Ambiguous) -> str:
+def ask(doubt: Ambiguous) -> str:
+    """Return the user's choice among the candidates, or raise the doubt if there is no terminal to ask at."""
     if not doubt.candidates or not at_terminal(sys.stderr):
         if doubt.key in ("machine", "missing", "date_order"):  # which have no flags of their own
             doubt.message += f" For example, add --set {doubt.key}={doubt.candidates[-1]}."

@@ -88,7 +88,8 @@ def _overview() -> str:
         "usage: rhulsv PROGRAM [ARGUMENTS]\n\n"
         "Support vector machines: two-class and multi-class classification, regression\nand novelty detection.\n\n"
         f"programs:\n{programs}\n"
-        "`rhulsv PROGRAM --help` describes one.\nsv, loadsv and paragen are also commands of their own."
+        "`rhulsv PROGRAM --help` describes one.\nsv, loadsv and paragen are also commands of their own, and so are\n"
+        "rhulsv-svm-train, rhulsv-svm-predict and rhulsv-svm-scale."
     )
 
 
@@ -135,3 +136,6 @@ rhulsv = _process
 sv = partial(_process, "sv")
 loadsv = partial(_process, "loadsv")
 paragen = partial(_process, "paragen")
+svm_train = partial(_process, "svm-train")  # LIBSVM's grid.py and easy.py take the path of one executable
+svm_predict = partial(_process, "svm-predict")
+svm_scale = partial(_process, "svm-scale")

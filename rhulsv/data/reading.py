@@ -58,7 +58,7 @@ def read(
     if tu_names(path):
         return _graphs(os.fspath(path), options)
     with opened(os.fspath(path), encoding, like.code_page if like else None) as source:
-        data = join(list(_chunks(source, options)))
+        data = join(list(chunks_of(source, options)))
         data = data if like else _with_row_order(data, parameters)
         if options.needs_labels:
             data = _labelled_rows(data)
@@ -89,7 +89,7 @@ def read_chunks(
     with opened(os.fspath(path), encoding, like.code_page) as source:
         batch: list[Dataset] = []
         rows = values = 0
-        for chunk in _chunks(source, options):
+        for chunk in chunks_of(source, options):
             if rows >= CHUNK_ROWS or values >= CHUNK_VALUES:
                 yield join(batch)
                 batch, rows, values = [], 0, 0
@@ -105,7 +105,7 @@ def _graphs(folder: str, options: ReadOptions) -> Dataset:
     return data if options.like else _with_row_order(data, options.parameters)
 
 
-def _chunks(source: DataFile, options: ReadOptions) -> Iterator[Dataset]:
+def chunks_of(source: DataFile, options: ReadOptions) -> Iterator[Dataset]:
     """Yield the file's rows in pieces. An empty file gives one piece with no rows."""
     chunk, like, format = None, options.like, _settled_format(source, options.format)
     code_page = source.encoding if format not in BINARY_FORMATS and source.encoding in CODE_PAGES else None

@@ -22,14 +22,15 @@ def require_card() -> None:
     except ImportError as error:
         raise InputError(
             "device = gpu needs CuPy and numba-cuda. Install them with `pip install '.[gpu]'` in rhulsv's folder, "
-            "or set device = cpu."
+            "or '.[gpu-cuda12]' for a driver before version 580. Or set device = cpu."
         ) from error
     try:
         cupy.cuda.runtime.getDeviceCount()  # an error if there is none
     except RuntimeError as error:
         raise InputError(
             f"device = gpu found no NVIDIA GPU that it can use ({error}). It needs a card, and NVIDIA's driver for "
-            "CUDA 13, which is version 580 or later. Install that, or set device = cpu."
+            "CUDA 13, which is version 580 or later. With a driver for CUDA 12, install the extra gpu-cuda12 in "
+            "place of gpu. Or set device = cpu."
         ) from None
     if int(os.environ.get("CUPY_TF32", "0")) > 0:
         raise InputError("CUPY_TF32 makes products too rough to certify a solution. Unset it, or set device = cpu.")

@@ -1,8 +1,9 @@
 """How loops and the kernels' formulas are compiled for the card."""
 
+import dis
 import math
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,17 @@ def in_precision(function: Callable[..., Any], real: type) -> Any:
             return constants
         return {float: real, int: np.int16}[type(value)](value) if type(value) in (float, int) else value
 
-    code, known = function.__code__, function.__globals__
+    code, known = _with_all_constants(function.__code__), function.__globals__
     names = {name: narrowed(known[name]) for name in ("__name__", *code.co_names) if name in known}
     code = code.replace(co_consts=tuple(map(narrowed, code.co_consts)))
     return cuda.jit(FunctionType(code, names), device=True)
+
+
+def _with_all_constants(code: CodeType) -> CodeType:
+    """Return code that takes every number from `co_consts`. From Python 3.14, small integers are operands."""
+    instructions, constants = bytearray(code.co_code), list(code.co_consts)
+    for each in dis.get_instructions(code):
+        if each.opname == "LOAD_SMALL_INT":
+            instructions[each.offset : each.offset + 2] = dis.opmap["LOAD_CONST"], len(constants)
+            constants.append(each.arg)
+    return code.replace(co_code=bytes(instructions), co_consts=tuple(constants))

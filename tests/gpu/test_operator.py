@@ -1,5 +1,7 @@
 """The device's tile loops, against textbook kernels in float64."""
 
+import dis
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -104,3 +106,16 @@ def test_data_larger_than_the_memory_are_never_on_the_card_whole(width, quick_lo
     sums = gram.expand(np.arange(100), np.ones(100))
     assert abs(sums - kernel_matrix(X, X[:100], gamma=0.4).sum(axis=1)).max() < 1e-4
     assert 8 * max(traffic.made) <= memory / 4
+
+
+@pytest.mark.parametrize("name", [name for name, kernel in KERNELS.items() if kernel.formula])
+def test_a_float32_formula_loads_no_number_of_64_bits(name, monkeypatch):
+    from rhulsv.gpu import compiling
+
+    monkeypatch.setattr(compiling.cuda, "jit", lambda function, device: function)
+    loaded = [
+        each.argval
+        for each in dis.get_instructions(compiling.in_precision(KERNELS[name].formula, np.float32))
+        if each.opname in ("LOAD_CONST", "LOAD_SMALL_INT")
+    ]
+    assert not {int, float} & set(map(type, loaded))

@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse
 
 import rhulsv
+from rhulsv.estimators import SVC
 from rhulsv.solvers.blocks import BlockSolver
 from tests.optimality import check_optimal
 
@@ -119,3 +120,11 @@ def test_the_default_job_learns_scales_for_a_kernel_that_the_card_has(quick_loop
     machine = rhulsv.train(X, y := np.sin(2 * X[:, 0]), device="gpu", scaling="learned")
     assert (machine.parameters.kernel, machine.status) == ("matern", "optimal")
     check_optimal(machine, X, y, np.ones(len(y)))
+
+
+@pytest.mark.parametrize(("settings", "stays"), [({}, True), ({"memory_mb": 0.01}, False)])
+def test_an_estimators_cache_size_does_not_limit_the_card(quick_loops, traffic, settings, stays):
+    X, y = data(300, width=5)
+    fitted = SVC(cache_size=0.01, settings={"device": "gpu"} | settings).fit(X, y)
+    assert (X.size in traffic.sent) == stays
+    assert (fitted.predict(X) == SVC().fit(X, y).predict(X)).all()

@@ -56,6 +56,38 @@ def test_an_imported_model_takes_in_its_range_file_targets_included(rhulsv):
     assert load("machine.sv").predict(data.X) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("bounds", ["", "-l 0", "-y 0 1"])
+@pytest.mark.parametrize(("unit", "origin"), [(100, 0), (1, 2000), (0.01, 0), (0.1, 0.5)])
+def test_loadsv_tells_raw_rows_from_scaled_ones(rhulsv, unit, origin, bounds):
+    X, y = waves(100, 4)
+    write_rows("train", origin + unit * X[:70], y[:70])
+    write_rows("raw", origin + unit * X[70:], y[70:])
+    Path("train.scale").write_text(rhulsv(f"svm-scale {bounds} -s train.range train").out)
+    Path("scaled").write_text(rhulsv("svm-scale -r train.range raw").out)
+    rhulsv("svm-train -s 3 train.scale train.model")
+    rhulsv("svm-predict scaled train.model out")
+    expected = np.corrcoef(np.loadtxt("out"), y[70:])[0, 1]
+    for name in "raw", "scaled":
+        outcome = rhulsv(f"loadsv train.model {name} --predictions {name}.csv")
+        assert f"taken as {name}" in outcome.err
+        predicted = np.loadtxt(f"{name}.csv", delimiter=",", skiprows=1, usecols=0)
+        assert np.corrcoef(predicted, y[70:])[0, 1] == pytest.approx(expected, abs=1e-4)
+    assert rhulsv("loadsv train.model raw --json").json["test"]["r2"] == pytest.approx(
+        rhulsv("loadsv train.model scaled --json").json["test"]["r2"], abs=1e-4
+    )
+
+
+def test_loadsv_stops_where_rows_could_be_either(rhulsv):
+    for name, text in {"train": "1 1:-1\n2 1:1\n", "model.range": "x\n-1 1\n1 -2 1\n", "new": "1:-0.2\n"}.items():
+        Path(name).write_text(text)
+    rhulsv("svm-train train model")
+    outcome = rhulsv("loadsv model new")
+    assert (outcome.status, outcome.out) == (2, "") and "--scaled yes" in outcome.err
+    assert [rhulsv(f"loadsv model new --scaled {answer}").out for answer in ("yes", "no")] == ["1\n", "2\n"]
+    Path("model.range").unlink()
+    assert "range file beside it" in rhulsv("loadsv model new --scaled no").err
+
+
 def test_a_table_is_encoded_and_numbered_as_the_exported_machine_expects(rhulsv):
     write_table("train.csv", range(60), 0)
     write_table("new.csv", [0, 3, 6, 2], 1)

@@ -17,7 +17,9 @@ NUMBER = re.compile(r"-?\d+\.?\d*")
 
 def report(text):
     """The wording and the numbers, without the iterations."""
-    text = "\n".join(line for line in text.splitlines() if re.search("[a-z]", line) and "#iter" not in line)
+    text = "\n".join(
+        line for line in text.splitlines() if re.search("[a-z]", line) and not re.search("#iter|nan", line)
+    )
     return NUMBER.sub("#", text), [float(each) for each in NUMBER.findall(text)]
 
 
@@ -28,6 +30,9 @@ def report(text):
         (0, 2, ""),
         (0, 2, "-w-1 3 -w1 0.5 -w1 2 -w8 1 -h 0 -m 50"),
         (0, 4, "-c 4 -g 0.1 -w7 2 -w30 2 -t 1"),
+        (0, 2, "-w1 0"),
+        (0, 4, "-w-2 0"),
+        (0, 4, "-w7 0 -w30 0 -w1 3 -t 0"),
         (1, 4, "-n 0.6 -w7 5"),
         (2, 2, "-c 9"),
         (3, 0, "-c 2"),
@@ -127,10 +132,42 @@ def test_mistakes_are_named_and_nothing_is_lost(rhulsv, command, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_a_class_of_weight_zero_is_left_out(rhulsv):
+@needs_tools
+@pytest.mark.parametrize(("classes", "flags"), [(4, "-w-2 0 -w7 2"), (2, "-w1 0"), (2, "-w-1 0")])
+def test_a_class_of_weight_zero_gives_libsvms_score_and_the_model_no_chance_of_it(rhulsv, classes, flags):
+    write_task(0, classes=classes)
+    flags, absent = f"-q -e 1e-7 {flags}", flags.split()[0][2:]
+    assert rhulsv(f"svm-train {flags} -v 120 train").out == tool(f"svm-train {flags} -v 120 train")
+    for train in lambda rest: rhulsv(f"svm-train {rest}"), lambda rest: tool(f"svm-train {rest}"):
+        train(f"{flags} -b 1 train model")
+        assert rhulsv("svm-predict -b 1 test model out").status == 0
+        column = Path("out").read_text().split().index(absent)
+        assert np.loadtxt("out", skiprows=1)[:, column].max() < 0.01
+
+
+def test_whole_numbers_may_have_a_point_and_are_cut_as_by_atoi(rhulsv):
     write_task(0)
-    assert rhulsv("svm-train -w-2 0 train model").out.count("obj =") == 3
-    assert "\nlabel 7 30 1\n" in Path("model").read_text()
+    plain, pointed, cut = (
+        rhulsv(f"svm-train {flags} train") for flags in ("-t 1 -d 2", "-t 1.0 -d 2.0", "-t 1 -d 2.9")
+    )
+    assert "Total nSV" in plain.out and plain.out == pointed.out == cut.out
+    assert "cut to the whole number 2" in cut.err and not pointed.err
+
+
+@needs_tools
+def test_a_model_of_novelties_alone_is_read(rhulsv):
+    write_task(2)
+    tool("svm-train -s 2 -n 1 train model")
+    assert "rho inf" in Path("model").read_text()
+    assert rhulsv("svm-predict test model ours").out == tool("svm-predict test model theirs")
+
+
+@needs_tools
+@pytest.mark.parametrize("flags", ["", "-y 0 1"])
+def test_scaling_keeps_the_first_of_several_labels(rhulsv, flags):
+    Path("data").write_text("1,2 1:3 2:4\n3 1:5 2:1\n2,3,14 1:1\n5,6\n")
+    outcome = rhulsv(f"svm-scale {flags} data")
+    assert outcome.out == tool(f"svm-scale {flags} data") and "changes 3 rows" in outcome.err
 
 
 def test_cross_validation_gives_a_tie_to_the_first_class(rhulsv):

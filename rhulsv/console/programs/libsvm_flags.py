@@ -5,9 +5,17 @@ from collections.abc import Callable
 from itertools import islice
 
 from rhulsv.console.options import Parser, argument_type
+from rhulsv.console.terminal import note
 from rhulsv.parameters.kinds import Number
 
 NUMBER = argument_type(Number())
+
+
+def whole(text: str) -> int:
+    """Read a whole number as LIBSVM does, to which 3.0 is 3, and so is 3.7."""
+    if (value := NUMBER(text)) % 1:
+        note(f"As in LIBSVM, {text} is cut to the whole number {int(value)}.")
+    return int(value)
 
 
 def parse(parser: Parser, arguments: list[str], switches: str = "", pairs: str = "") -> Namespace:

@@ -5,6 +5,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from rhulsv.console.reports.scores import performance, remarks
 from rhulsv.console.reports.tables import RULE, Lists
 from rhulsv.console.tally import Tally
 from rhulsv.console.terminal import DONE, note, printable, show, show_json
-from rhulsv.data.dataset import count_of
+from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.errors import InputError
 from rhulsv.models.loading import load
 from rhulsv.models.machine import Machine
@@ -69,11 +70,17 @@ def _with_settings(machine: Machine, settings: dict[str, Any]) -> Machine:
 
 
 def _predict_and_report(machine: Machine, options: Namespace, lists: Lists) -> None:
+    pieces = chunks_like(options.data, options, machine.reading_layout, machine.parameters)
+    if machine.record is None or options.scaled is not None:
+        from rhulsv.console.programs.libsvm_units import suited
+
+        first = next(pieces)
+        machine, pieces = suited(machine, first.X, options), chain([first], pieces)
     if not options.quiet:
         note(*machine.notes)
     # Whether any row has a label is known only at the end, so until one does the predictions are kept aside.
     with tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
-        tally, notes = _pass_through(machine, options, spool)
+        tally, notes = _pass_through(machine, pieces, options, spool)
         prints_predictions = tally.labelled == 0 and options.predictions is None
         if options.json:
             result = description.to_json(machine) | verdict.to_json(tally.assessment, machine)
@@ -106,11 +113,12 @@ def _report(tally: Tally, lists: Lists) -> list[str]:
     return lines + [NO_BETTER] * is_doubtful
 
 
-def _pass_through(machine: Machine, options: Namespace, spool: IO[bytes]) -> tuple[Tally, list[str]]:
+def _pass_through(
+    machine: Machine, pieces: Iterator[Dataset], options: Namespace, spool: IO[bytes]
+) -> tuple[Tally, list[str]]:
     tally, notes, plot = Tally(machine), [], new_plot(options.plot, machine)
-    layout = machine.reading_layout
     with predictions_file(options.predictions, machine) as file, progress_bar(options.quiet) as progress:
-        for piece in chunks_like(options.data, options, layout, machine.parameters):
+        for piece in pieces:
             notes = list(piece.notes)
             if not piece.X.shape[0]:
                 continue

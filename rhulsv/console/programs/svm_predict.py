@@ -4,7 +4,7 @@ import re
 
 from rhulsv.console.options import Parser
 from rhulsv.console.outputs import Output, check_inputs, check_outputs
-from rhulsv.console.programs.libsvm_flags import parse
+from rhulsv.console.programs.libsvm_flags import parse, whole
 
 DESCRIPTION = "Predict with a LIBSVM model as LIBSVM's svm-predict does, and score the result."
 EXAMPLES = "  rhulsv svm-predict test.scaled my.model answers.txt"
@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> int:
     add("test", metavar="TEST", help="a data file in LIBSVM's format")
     add("model", metavar="MODEL", help="a model from either svm-train, or from `rhulsv convert`")
     add("output", metavar="OUTPUT", help="gets a line for each row")
-    add("-b", dest="probability", type=int, choices=(0, 1), default=0, help="1 also writes probabilities")
+    add("-b", dest="probability", type=whole, choices=(0, 1), default=0, help="1 also writes probabilities")
     add("-q", dest="quiet", action="store_true", help="no score")
     options = parse(parser, arguments, switches="qh")
     check_inputs(options.test, options.model)

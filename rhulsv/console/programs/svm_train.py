@@ -5,7 +5,7 @@ from typing import Any
 
 from rhulsv.console.options import Parser, argument_type
 from rhulsv.console.outputs import Output, check_inputs, check_outputs
-from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers
+from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers, whole
 from rhulsv.parameters.kinds import Number
 
 DESCRIPTION = """Train as LIBSVM's svm-train does, with its flags, defaults and model file.
@@ -19,7 +19,7 @@ EXAMPLES = """\
 POSITIVE = argument_type(Number(above=0, infinite=True))
 NOT_NEGATIVE = argument_type(Number(least=0))
 FOLDS = argument_type(Number(least=2, whole=True), "a whole number from 2")
-SWITCH: dict[str, Any] = {"type": int, "choices": (0, 1)}
+SWITCH: dict[str, Any] = {"type": whole, "choices": (0, 1)}
 
 
 def main(arguments: list[str]) -> int:
@@ -42,10 +42,10 @@ def _parser() -> Parser:
     add("model", metavar="MODEL", nargs="?", help="by default, TRAIN's name with .model added, in this folder")
     add = parser.add_argument_group("LIBSVM's flags", conflict_handler="resolve").add_argument  # -h is not help here
     machines = "0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR"
-    add("-s", dest="svm_type", type=int, choices=range(5), default=0, help=machines)
+    add("-s", dest="svm_type", type=whole, choices=range(5), default=0, help=machines)
     kernels = "0 linear, 1 polynomial, 2 radial basis function (default), 3 sigmoid, 4 precomputed"
-    add("-t", dest="kernel_type", type=int, choices=range(5), default=2, help=kernels)
-    add("-d", dest="degree", type=int, default=3, help="of the polynomial (3)")
+    add("-t", dest="kernel_type", type=whole, choices=range(5), default=2, help=kernels)
+    add("-d", dest="degree", type=whole, default=3, help="of the polynomial (3)")
     add("-g", dest="gamma", type=NOT_NEGATIVE, default=0, help="in kernels 1 to 3 (1 / the largest index in TRAIN)")
     add("-r", dest="coef0", type=NUMBER, default=0.0, help="the constant in kernels 1 and 3 (0)")
     add("-c", dest="C", type=NUMBER, default=1.0, help="the bound on the alphas of machines 0, 3 and 4 (1)")

@@ -1,13 +1,14 @@
 """What svm-train does once its command line is understood."""
 
+import math
 from argparse import Namespace
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from rhulsv.arrays import Array, Matrix, widened
-from rhulsv.console.programs.libsvm_results import accuracy, labels_of, laplace_lines, regression_scores
+from rhulsv.arrays import Array, widened
+from rhulsv.console.programs.libsvm_results import accuracy, labels_of, regression_scores
+from rhulsv.console.programs.svm_train_report import report, solver_reports
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.terminal import exit_status, note, show
 from rhulsv.data.dataset import Dataset
@@ -15,13 +16,11 @@ from rhulsv.data.labels import label_text, listed
 from rhulsv.data.reading import read
 from rhulsv.errors import InputError
 from rhulsv.models.formats.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, SVM_TYPES, writing
-from rhulsv.models.machine import Machine
 from rhulsv.parameters.schema import USUAL, Parameters
 from rhulsv.solvers.certificate import Status
+from rhulsv.training.absent import constant_machine, with_classes
 from rhulsv.training.assembly import ADVICE, rule_for
-from rhulsv.training.examples import Examples
 from rhulsv.training.given import Given
-from rhulsv.training.subproblems import divide
 from rhulsv.tuning.training import Request
 from rhulsv.tuning.validation import Scheme, validate
 
@@ -33,7 +32,6 @@ SETTINGS = {
     "nu_svr": ("regression", "C", "nu"),
 }
 """Each type's machine, and the flags that it heeds."""
-AT_BOUND = 1 - 1e-9
 
 
 def train_and_report(options: Namespace) -> int:
@@ -44,18 +42,23 @@ def train_and_report(options: Namespace) -> int:
         raise InputError("There are no rows to train on.", options.train)
     data = replace(data, X=widened(data.X, 1), y=y)
     p = _parameters(options, data)
+    classes = _in_libsvms_order(y) if p.machine == "multiclass" else None
     with compiling_noted(options.quiet), progress_bar(options.quiet) as progress:
-        request = Request.of(Given.of_file(data), p, progress)
-        request = replace(request, examples=_in_libsvms_order(request.examples))
+        only = _only_class(classes, p)
+        request = None if only is not None else _reordered(Request.of(Given.of_file(data), p, progress), classes)
         if options.folds:
-            predicted, status = _held_out(request, Scheme(options.folds))
+            scheme = Scheme(options.folds)
+            predicted, status = _held_out(request, scheme) if request else (np.full(len(y), only), Status.OPTIMAL)
             scores = regression_scores(y, predicted) if p.machine == "regression" else [accuracy(y, predicted)]
             lines, notes = [f"Cross Validation {score}" for score in scores], [*filter(None, [ADVICE.get(status)])]
             notes += [f"There are only {len(y)} rows, so each is a fold."] * (options.folds > len(y))
         else:
-            machine = request.train().machine
-            writing.write(options.model, machine)
-            lines = [] if options.quiet else list(_report(machine, request.examples, data.X))
+            machine = request.train().machine if request else constant_machine(data.X, np.array([only]), p)
+            margin = 1 if p.probability else math.inf  # from an infinite rho, LIBSVM's probabilities are not numbers
+            model = machine if classes is None else with_classes(machine, classes, margin)
+            writing.write(options.model, model)
+            solved = solver_reports(machine, request.examples, data.X) if request else iter(())
+            lines = [] if options.quiet else list(report(model, machine.classes, solved))
             status, notes = Status(machine.status), list(machine.notes)
     show(lines)
     note(*notes)
@@ -99,14 +102,28 @@ def _class_weights(options: Namespace, y: Array) -> dict[str, float]:
     return table
 
 
-def _in_libsvms_order(examples: Examples) -> Examples:
-    """Put the classes in LIBSVM's order, in which the first wins a tie: as they first appear, but +1 before -1."""
-    if examples.classes is None:
-        return examples
-    codes, kept = examples.y, examples.weights > 0
-    first_seen = np.unique(codes[kept], return_index=True)[1]
-    order = np.array([1, 0]) if examples.classes.tolist() == [-1, 1] else np.argsort(first_seen)
-    return replace(examples, classes=examples.classes[order], y=np.where(kept, np.argsort(order)[codes], codes))
+def _in_libsvms_order(y: Array) -> Array:
+    """Return the classes in LIBSVM's order, in which the first wins a tie: as they first appear, but +1 before -1."""
+    classes, first_seen = np.unique(y, return_index=True)
+    return classes[::-1] if classes.tolist() == [-1, 1] else classes[np.argsort(first_seen)]
+
+
+def _only_class(classes: Array | None, p: Parameters) -> float | None:
+    """Return the one class that is left if all others have weight 0. There is then nothing to train."""
+    if classes is None or len(classes) == 1 or not p.class_weight:
+        return None
+    left = [label for label in classes.tolist() if p.class_weight.get(label_text(label), 1)]
+    return left[0] if len(left) == 1 else None
+
+
+def _reordered(request: Request, classes: Array | None) -> Request:
+    """Put those of a request's classes that have weight in the order that they have among all."""
+    examples = request.examples
+    if classes is None or examples.classes is None:
+        return request
+    order = np.searchsorted(examples.classes, classes[np.isin(classes, examples.classes)])
+    y = np.where(examples.weights > 0, np.argsort(order)[examples.y], examples.y)
+    return replace(request, examples=replace(examples, classes=examples.classes[order], y=y))
 
 
 def _held_out(request: Request, scheme: Scheme) -> tuple[Array, Status]:
@@ -125,29 +142,3 @@ def _held_out(request: Request, scheme: Scheme) -> tuple[Array, Status]:
     labels, predicted = rule_for(request.examples, p).labels, np.full(len(request.examples.y), np.nan)
     predicted[held.rows] = values if labels is None else labels[values]
     return predicted, Status(held.status)
-
-
-def _report(machine: Machine, examples: Examples, X: Matrix) -> Iterator[str]:
-    p, classes, costs = machine.parameters, machine.classes, examples.costs(machine.parameters)
-    assert machine.record
-    for number, (subproblem, rho) in enumerate(zip(divide(examples, p), writing.rhos(machine), strict=True)):
-        own, coefficients = machine.function(number)
-        alphas, objective = np.abs(coefficients), -machine.record.objectives[number]
-        mean = alphas.sum() / len(subproblem.rows)
-        # A nu machine's alphas sum to nu times the rows times their bound.
-        C = p.C if p.nu is None or p.machine == "regression" else mean / p.nu
-        yield from ("*", f"optimization finished, #iter = {machine.record.iterations[number]}")
-        if p.nu is None and np.ptp(costs[subproblem.rows]) == 0:
-            yield f"nu = {mean / (C * costs[subproblem.rows[0]]):f}"
-        elif p.nu and classes is not None:
-            objective *= C**2
-            yield f"C = {C:f}"
-        elif p.nu and p.machine == "regression":  # the tube that leaves the share nu of the rows outside
-            errors = abs(examples.y - machine.predict(X))
-            yield f"epsilon = {np.quantile(errors, 1 - p.nu, method='averaged_inverted_cdf'):f}"
-        bounded = np.count_nonzero(alphas >= AT_BOUND * C * costs[machine.support[own]])
-        yield from (f"obj = {objective:f}, rho = {rho:f}", f"nSV = {len(own)}, nBSV = {bounded}")
-    if classes is not None:
-        yield f"Total nSV = {len(machine.support)}"
-    if machine.laplace_scale is not None:
-        yield from laplace_lines(f" {machine.laplace_scale:g}")

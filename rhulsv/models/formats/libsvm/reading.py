@@ -31,6 +31,7 @@ from rhulsv.parameters.schema import Parameters
 FIELDS = ("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label", "nr_sv")
 FIELDS_OF_PROBABILITY = ("probA", "probB", "prob_density_marks")
 WITHOUT_CLASSES = {"one_class": "novelty", "epsilon_svr": "regression", "nu_svr": "regression"}
+BEYOND_ALL = 1e30  # stands for an infinite rho, since a machine takes an infinite score for an overflow
 
 Lines = Iterator[tuple[int, str]]
 
@@ -97,13 +98,13 @@ class _Header:
         raise _damaged("it ends before the line SV")
 
     def choice(self, name: str, choices: tuple[str, ...]) -> str:
-        line, words = self._field(name)
+        line, words = self.field(name)
         if len(words) != 1 or words[0] not in choices:
             raise InputError(f"{name} must be one of LIBSVM's: {', '.join(choices)}.", line=line)
         return words[0]
 
     def numbers(self, name: str, count: int) -> Array:
-        line, words = self._field(name)
+        line, words = self.field(name)
         return _numbers(words, count, name, line)
 
     def whole(self, name: str, count: int, least: int, most: int) -> Array:
@@ -112,7 +113,7 @@ class _Header:
             raise _damaged(f"{name} takes whole numbers from {least:,} to {most:,}", self.fields[name][0])
         return numbers.astype(int)
 
-    def _field(self, name: str) -> tuple[int, list[str]]:
+    def field(self, name: str) -> tuple[int, list[str]]:
         if name not in self.fields:
             raise _damaged(f"it has no {name}")
         return self.fields[name]
@@ -127,7 +128,9 @@ def _machine(header: _Header, lines: Lines, like: Layout | None) -> Machine:
         classes = header.whole("label", count, -LARGEST_LABEL - 1, LARGEST_LABEL)
         counts, functions, sign = header.whole("nr_sv", count, 0, total), count * (count - 1) // 2, -1
         kind = "multiclass" if count > 2 else "pattern"
-    calibration = _calibration(header, kind, functions)
+    biases, calibration = -sign * _rhos(header, functions), _calibration(header, kind, functions)
+    if classes is not None and calibration is not None:  # LIBSVM's own chances of such a pair are not numbers
+        calibration[abs(biases) == BEYOND_ALL] = 1, 0
     parameters = _parameters(header).changed(machine=kind, scaling="none", probability=calibration is not None)
     coefficients, data = _vectors(lines, 1 if classes is None else len(classes) - 1, like)
     if not len(coefficients) == total == counts.sum():
@@ -147,7 +150,7 @@ def _machine(header: _Header, lines: Lines, like: Layout | None) -> Machine:
             vectors=vectors,
             counts=counts,
             coefficients=sign * coefficients,
-            biases=-sign * header.numbers("rho", functions),
+            biases=biases,
         ),
         rule=_rule(kind, classes, calibration),
         layout=layout,
@@ -167,6 +170,12 @@ def _parameters(header: _Header) -> Parameters:
     kernel = next(ours for ours, name in KERNEL_TYPES.items() if name == theirs)
     values = {name: float(header.numbers(name, 1)[0]) for name in KERNEL_PARAMETERS.get(kernel, ())}
     return Parameters().changed(kernel=kernel, **values)
+
+
+def _rhos(header: _Header, functions: int) -> Array:
+    """An infinite rho, which LIBSVM gives a class of weight 0 or nu = 1, settles the answer whatever the row."""
+    line, words = header.field("rho")
+    return _numbers([word.lower().replace("inf", str(BEYOND_ALL)) for word in words], functions, "rho", line)
 
 
 def _calibration(header: _Header, kind: str, functions: int) -> Array | None:
