@@ -169,6 +169,15 @@ class Machine(Storable, kind="machine"):
         """Write a machine file, which `rhulsv.load` and `loadsv` read. It replaces any file at `path` atomically."""
         archive.write(path, self)
 
+    def to_onnx(self, path: str | PathLike[str]) -> None:
+        """Write the whole machine as an ONNX model, which runs without Python. docs/deployment.md describes it.
+
+        It replaces any file at `path` atomically. A part that ONNX cannot express raises `InputError`, which names it.
+        """
+        from rhulsv.models.formats.onnx import writing
+
+        writing.write(path, self.layout, self.transform, self.functions, self.rule)
+
     @property
     def attributes(self) -> int:
         """The number of attributes that the machine takes, after a table's categories are encoded."""

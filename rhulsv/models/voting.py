@@ -43,9 +43,13 @@ def votes(to_second: Array, to_first: Array, classes: int) -> Array:
 
 
 def standings(scores: Array, classes: int) -> Array:
-    """Return each class's votes, plus its summed margins squeezed to less than a third of a vote."""
-    margins = votes(scores, -scores, classes)
-    return (votes(scores >= 0, scores < 0, classes) + margins / (3 * (np.abs(margins) + 1))).T
+    """Return the `standing` of each class, of shape (rows, classes)."""
+    return standing(votes(scores >= 0, scores < 0, classes), votes(scores, -scores, classes)).T
+
+
+def standing(count: Array, margins: Array) -> Array:
+    """Return a class's votes, plus its summed margins squeezed to less than a third of a vote."""
+    return count + margins / (3 * (np.abs(margins) + 1))
 
 
 def close_calls(scores: Array, errors: Array, classes: int, one_vs_one: bool) -> Array:

@@ -1,4 +1,4 @@
-"""convert: data between formats, and machines to and from LIBSVM models."""
+"""convert: data between formats, machines to ONNX, and machines to and from LIBSVM models."""
 
 from rhulsv.console.options import READING_FLAGS, Parser
 from rhulsv.console.outputs import check_inputs
@@ -8,10 +8,12 @@ DESCRIPTION = f"""Write IN in another form. What IN holds decides which.
 
   data            the format that OUT's ending names:
                   {" ".join(ENDINGS)}
-  a machine       a LIBSVM model, with a range file if the machine scales
+  a machine       an ONNX model, if OUT ends with .onnx; or a LIBSVM model,
+                  with a range file if the machine scales
   a LIBSVM model  a machine, which takes in the scaling of a range file"""
 EXAMPLES = """\
   rhulsv convert table.xlsx table.libsvm --label species
+  rhulsv convert model.sv model.onnx
   rhulsv convert model.sv my.model
   rhulsv convert new.csv new.libsvm --like model.sv
   rhulsv convert my.model model.sv --range my.range"""
@@ -23,7 +25,7 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument
     add("source", metavar="IN", help="a data file, a machine file or a LIBSVM model")
     add("target", metavar="OUT", help="the file to write")
-    add("--to", choices=WRITTEN_FORMATS, help="the format to write, whatever OUT's ending")
+    add("--to", choices=(*WRITTEN_FORMATS, "onnx"), help="the format to write, whatever OUT's ending")
     add("--like", metavar="MACHINE", help="encode columns and classes as this machine does")
     add("--range", metavar="FILE", help="the LIBSVM model's range file; by default its name with .range added")
     options = parser.parse(arguments)

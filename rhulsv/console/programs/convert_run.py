@@ -13,9 +13,9 @@ from rhulsv.console.terminal import DONE, note, show
 from rhulsv.data import writing as data_writing
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.formats import ENDINGS, format_by_ending
-from rhulsv.data.labels import class_codes, label_text
+from rhulsv.data.labels import class_codes, label_text, listed
 from rhulsv.data.reading import read
-from rhulsv.errors import InputError
+from rhulsv.errors import InputError, about
 from rhulsv.models.formats.archive import holds_machine
 from rhulsv.models.formats.libsvm import RANGE_ENDING, is_model_file, ranges, reading, writing
 from rhulsv.models.loading import load
@@ -27,7 +27,9 @@ MODEL_ENDINGS = ("", ".model", ".libsvm", ".svm", ".txt")
 
 
 def convert(options: Namespace) -> int:
-    if os.path.isfile(options.source) and holds_machine(options.source):  # a pipe would lose its first bytes
+    if options.to == "onnx" or (not options.to and options.target.lower().endswith(".onnx")):
+        written, notes = _to_onnx(options)
+    elif os.path.isfile(options.source) and holds_machine(options.source):  # a pipe would lose its first bytes
         written, notes = _export(options)
     elif is_model_file(options.source):
         written, notes = _import(options)
@@ -40,11 +42,32 @@ def convert(options: Namespace) -> int:
     return DONE
 
 
+def _to_onnx(options: Namespace) -> tuple[str, list[str]]:
+    """A LIBSVM model is exported too, with the scaling of its range file."""
+    from rhulsv.models.formats.onnx.refusals import check_installed
+    from rhulsv.models.formats.onnx.writing import is_own_model
+
+    check_installed()
+    is_libsvm = is_model_file(options.source)
+    _refuse(options, FOR_DATA if is_libsvm else ("range", *FOR_DATA), "an export to ONNX")
+    output = Output(options.target, "an ONNX model that rhulsv wrote", is_own_model)
+    check_outputs([output], [options.source, _range_file(options)], options.force)
+    machine, notes = _imported(options) if is_libsvm else (load(options.source), [])
+    with about(options.source):
+        machine.to_onnx(options.target)
+    if names := [column.name for column, _ in machine.reading_layout.placed()]:
+        notes.append(f"It has an input for each of {count_of(len(names), 'column')}: {listed(names)}.")
+    else:
+        notes.append(f"Its input is X, a float32 matrix of {count_of(machine.attributes, 'column')}.")
+    return f"the ONNX model {options.target}", notes
+
+
 def _export(options: Namespace) -> tuple[str, list[str]]:
     _refuse(options, FOR_DATA if options.to == "libsvm" else ("to", *FOR_DATA), "a machine")
     if not options.to and os.path.splitext(options.target)[1].lower() not in MODEL_ENDINGS:
         raise InputError(
-            "A machine is converted to a LIBSVM model. End the name with .model, or give --to libsvm.", options.target
+            "A machine is converted to an ONNX or a LIBSVM model. End the name with .onnx or .model, or give --to.",
+            options.target,
         )
     machine, model = load(options.source), options.target
     range_file = options.range or model + RANGE_ENDING
@@ -72,16 +95,24 @@ def _export(options: Namespace) -> tuple[str, list[str]]:
 
 def _import(options: Namespace) -> tuple[str, list[str]]:
     _refuse(options, ("to", *FOR_DATA), "a LIBSVM model")
+    check_outputs([machine_output(options.target)], [options.source, _range_file(options)], options.force)
+    machine, notes = _imported(options)
+    machine.save(options.target)
+    return f"the machine {options.target}", notes
+
+
+def _range_file(options: Namespace) -> str | None:
     beside = options.source + RANGE_ENDING
-    range_file = options.range or (beside if os.path.exists(beside) else None)
-    check_inputs(range_file)
-    check_outputs([machine_output(options.target)], [options.source, range_file], options.force)
+    return options.range or (beside if os.path.exists(beside) else None)
+
+
+def _imported(options: Namespace) -> tuple[Machine, list[str]]:
+    check_inputs(range_file := _range_file(options))
     machine, notes = reading.read(options.source), []
     if range_file:
         machine = reading.with_ranges(machine, *ranges.read(range_file))
         notes.append(f"The machine scales by the ranges in {range_file}, so it takes data that are not scaled.")
-    machine.save(options.target)
-    return f"the machine {options.target}", notes
+    return machine, notes
 
 
 def _rewrite(options: Namespace) -> tuple[str, list[str]]:

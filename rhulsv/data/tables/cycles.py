@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,14 +100,17 @@ def cycles_of(column: Column) -> list[str]:
 
 
 def rows(column: Column, texts: list[str], lines: list[int]) -> SparseRows:
+    return SparseRows.of(of_days(column, _days(column, texts, lines)))
+
+
+def of_days(column: Column, days: Any) -> Array:
     """The trend is -1 on the first day of training and 0 on the mean one. A gap is 0 in every attribute."""
-    days = _days(column, texts, lines)
     assert column.fill is not None and column.least is not None
     attributes = [(days - column.fill) / (column.fill - column.least)] * (TREND in column.categories)
     for cycle in cycles_of(column):
         angles = 2 * math.pi * CYCLES[cycle].phases(days)
         attributes += [np.cos(angles), np.sin(angles)]
-    return SparseRows.of(np.nan_to_num(np.column_stack(attributes)))
+    return np.nan_to_num(np.column_stack(attributes))
 
 
 def _days(column: Column, texts: list[str], lines: list[int]) -> Array:

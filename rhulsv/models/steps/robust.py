@@ -80,11 +80,15 @@ class RobustScaling(Step, kind="robust"):
     def apply(self, X: Matrix) -> Array:
         Z = np.empty((X.shape[0], len(self.source)))
         for rows in row_blocks(Z):
-            x = dense(X[rows][:, self.source])
-            is_gap = x == self.gap.astype(x.dtype)
-            squashed = _squashed(np.where(is_gap, 0, (x - self.centre) / self.spread), self.reach)
-            Z[rows] = self.factor * np.where(self.flags_gap, is_gap, squashed)
+            Z[rows] = self.of_block(X[rows])
         return Z
+
+    def of_block(self, X: Matrix) -> Matrix:
+        """Return what `apply` does, with all rows at once."""
+        x = dense(X[:, self.source])
+        is_gap = x == self.gap.astype(x.dtype)
+        squashed = _squashed(np.where(is_gap, 0, (x - self.centre) / self.spread), self.reach)
+        return self.factor * np.where(self.flags_gap, is_gap, squashed)
 
     def sources(self, inputs: Array) -> Array:
         return inputs[self.source]
