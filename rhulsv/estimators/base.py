@@ -5,6 +5,7 @@ The estimators are dataclasses, whose constructors only store, as scikit-learn r
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -61,6 +62,22 @@ class Estimator(BaseEstimator):
         if (version := state.get(FORMAT, 0)) > archive.VERSION:
             raise InputError(f"This estimator has format {version}, from a later rhulsv. Upgrade rhulsv to read it.")
         super().__setstate__({name: value for name, value in state.items() if name != FORMAT})
+
+    def onnx_parser(self) -> Any:
+        """skl2onnx converts an estimator by this method and the next two, with no need to register it."""
+        from rhulsv.estimators.onnx import declare
+
+        return partial(declare, self)
+
+    def onnx_shape_calculator(self) -> Any:
+        from rhulsv.estimators.onnx import shape
+
+        return shape
+
+    def onnx_converter(self) -> Any:
+        from rhulsv.estimators.onnx import convert
+
+        return convert
 
     def _settings(self) -> dict[str, Any]:
         """Return the parameters under rhulsv's names."""
