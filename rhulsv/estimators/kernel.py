@@ -158,7 +158,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
 
     def _fit(self, X: Matrix, y: Any, weights: Array, settings: dict[str, Any]) -> None:
         super()._fit(X, y, weights, settings)
-        self.machine_ = through_the_boundary(self.machine_, X, weights)
+        self.machine_ = through_the_boundary(self.machine_)
 
     def decision_function(self, X: Any) -> Array:
         """Return a score for each row of X, which is negative for a novelty."""

@@ -6,9 +6,6 @@ inside, and may then flag no training row at all. scikit-learn draws the line th
 
 from dataclasses import replace
 
-import numpy as np
-
-from rhulsv.arrays import Array, Matrix
 from rhulsv.models.machine import Machine
 
 ROUNDING = 1e-9  # of the bias. Scores that differ by less are equal, as those of identical rows are, and stay inside
@@ -18,13 +15,10 @@ FEW_FLAGGED = (
 )
 
 
-def through_the_boundary(machine: Machine, X: Matrix, weights: Array) -> Machine:
-    """Return the machine with the bias at which its free support vectors score zero on average."""
-    own, alphas = machine.function(0)
-    rows, p = machine.support[own], machine.parameters
-    free = rows[alphas < weights[rows]]
-    is_plain = machine.status == "optimal" and not machine.is_restricted and not machine.rule.threshold
-    if not (is_plain and len(free) and p.nu and p.nu * np.count_nonzero(weights) >= 1):
+def through_the_boundary(machine: Machine) -> Machine:
+    """Return a new machine without the leeway in its bias, unless nu allows no row outside or only rounding decides."""
+    record, nu = machine.record, machine.parameters.nu
+    assert record and record.rows and nu
+    if nu * record.rows < 1 or record.violation <= ROUNDING * abs(machine.biases[0]) or machine.rule.threshold:
         return machine
-    shift = ROUNDING * abs(machine.biases) - machine.scores(X[free]).mean()
-    return replace(machine, functions=replace(machine.functions, biases=machine.biases + shift))
+    return replace(machine, functions=replace(machine.functions, biases=machine.biases - record.leeway))

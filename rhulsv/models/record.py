@@ -1,6 +1,6 @@
 """The training record: what a machine was trained on, how its training ended, and how well it did on other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rhulsv.arrays import Array
 from rhulsv.runtime.storable import Storable
@@ -51,3 +51,5 @@ class TrainingRecord(Storable, kind="record"):
     """What `sv` found on its test set, or by cross-validation."""
     is_restricted: bool = False
     """Whether the functions were restricted to landmarks. The status and the objectives are then of that problem."""
+    leeway: float = field(default=0.0, metadata={"saved": False})
+    """What training added to a one-class bias, to put the rows on the boundary inside it."""

@@ -46,6 +46,7 @@ def assemble(subproblems: Sequence[Subproblem], fits: list[Fit], examples: Examp
             objectives=np.array([fit.objective for fit in fits]),
             primal_objective=sum(fit.primal_objective for fit in fits),
             iterations=np.array([fit.solution.iterations for fit in fits]),
+            leeway=fits[0].leeway,
             is_restricted=any(fit.solution.coefficients is not None for fit in fits),
         ),
         layout=examples.layout,

@@ -39,6 +39,8 @@ class Fit:
     note: str = ""
     weights: Array | None = None
     """The linear solver's own weight vector, where it is more exact than the coefficients."""
+    leeway: float = 0.0
+    """What has been added to a one-class bias, to put the examples on the boundary inside it."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ class OneClass(Formulation):
     def read(self, solution: Solution) -> Fit:
         """Of the biases that the tolerance allows, take one that puts the examples on the boundary inside it."""
         fit, (ends,) = super().read(solution), extremes(self.qp.constraints, solution.x, solution.residual)
-        return replace(fit, bias=max(ends.highest, fit.bias) + self.tolerance / 2)
+        bias = max(ends.highest, fit.bias) + self.tolerance / 2
+        return replace(fit, bias=bias, leeway=bias - fit.bias)
 
 
 def classification(signs: Array, weights: Array, p: Parameters, kernel_unit: float = 1.0) -> Formulation:

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,14 @@ def test_loadsv_tells_raw_rows_from_scaled_ones(rhulsv, unit, origin, bounds):
     assert rhulsv("loadsv train.model raw --json").json["test"]["r2"] == pytest.approx(
         rhulsv("loadsv train.model scaled --json").json["test"]["r2"], abs=1e-4
     )
+
+
+def test_loadsv_never_scales_rows_twice_whose_raw_range_was_nearly_the_bounds(rhulsv):
+    X = np.random.default_rng(0).normal(size=(400, 10))
+    write_rows("train", 0.9 * X / abs(X).max(axis=0), X[:, 0] > 0)
+    Path("scaled").write_text(rhulsv("svm-scale -s model.range train").out)
+    rhulsv("svm-train scaled model")
+    assert re.search("taken as scaled|may or may not", rhulsv("loadsv model scaled").err)
 
 
 def test_loadsv_stops_where_rows_could_be_either(rhulsv):

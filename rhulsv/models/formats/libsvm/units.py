@@ -17,6 +17,7 @@ from rhulsv.models.machine import Machine
 
 ROWS, COLUMNS = 200, 2000  # the most that are looked at
 FALL = 10  # in the log likelihood, for each width of the box that a value lies outside it
+FEW = 2  # no data are evenly spread, so a better fill of the box counts for no more than this many rows
 DECISIVE = math.log(1000)
 
 
@@ -47,5 +48,5 @@ def are_scaled(X: Matrix, model: Machine, attributes: Ranges) -> bool | None:
 
     spans = (attributes.greatest - attributes.least)[columns + first]
     stretch = np.log((attributes.upper - attributes.lower) / spans)
-    for_raw = (stretch + FALL * (outside(given) - outside(scaled)))[differ].sum()
+    for_raw = FALL * (outside(given) - outside(scaled)).sum() + (stretch * differ).sum() / max(len(given) / FEW, 1)
     return None if abs(for_raw) < DECISIVE else bool(for_raw < 0)
