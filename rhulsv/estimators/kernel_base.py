@@ -1,5 +1,6 @@
 """What the kernel estimators share. Each keeps its `Machine` as `machine_`, and shows it in scikit-learn's terms."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from rhulsv.arrays import Array, Matrix, dense, is_sparse
 from rhulsv.estimators import differences
 from rhulsv.estimators.base import Estimator, iterations_of
+
+LISTERS = ("inspect", "sklearn.base")  # modules that read every attribute, as to show an estimator in a notebook
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -63,7 +66,7 @@ class KernelEstimator(Estimator):
     def support_vectors_(self) -> Matrix:
         """The support vectors, in the data's own units."""
         check_is_fitted(self, "support_")
-        if self.kernel != "linear" and self._transforms:
+        if self.kernel != "linear" and self._transforms and sys._getframe(1).f_globals.get("__name__") not in LISTERS:
             differences.warn(
                 "support_vectors_ are in the data's units, but gamma and dual_coef_ belong to the scaled data. To "
                 "compute kernel values, pass both support_vectors_ and X through machine_.transformed."

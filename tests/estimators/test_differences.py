@@ -127,6 +127,7 @@ def test_class_weights_that_scikit_learn_would_ignore_or_refuse_draw_a_warning()
 def test_scaled_support_vectors_are_warned_of_and_the_remedy_gives_the_predictions():
     points, targets = waves(60)
     fitted = SVR(scaling="auto").fit(points := 50 * points, targets)
+    assert "support_vectors_" in dir(fitted) and fitted._repr_html_()  # these draw no warning
     with pytest.warns(DifferenceWarning, match="machine_.transformed"):
         vectors = fitted.support_vectors_
     assert (vectors == points[fitted.support_]).all()
