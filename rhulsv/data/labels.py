@@ -67,7 +67,9 @@ def _are_targets(distinct: Array, counts: Array, parameters: Parameters) -> bool
         or parameters.metric in REGRESSION_METRICS
     ):
         return True
-    if parameters.metric != "auto" or parameters.continuous_classes or parameters.multiclass_method == 0:
+    if parameters.metric != "auto" or parameters.continuous_classes or parameters.multiclass_method != 1:
+        return False
+    if parameters.loss == "logistic":
         return False
     lone = np.count_nonzero(counts == 1)  # nobody collects many classes of one row each
     if lone == len(distinct) or lone > max(SURELY_CLASSES, LONE_SHARE * len(distinct)):

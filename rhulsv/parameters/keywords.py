@@ -48,6 +48,7 @@ class Keywords(TypedDict, total=False):
     false_alarms: float
     target_scale: str
     landmarks: Any
+    penalty: str
     label: str | int | None
     ignore: str | int | Sequence[str | int]
     categorical: str | int | Sequence[str | int]

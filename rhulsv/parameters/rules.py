@@ -6,6 +6,7 @@ from rhulsv.parameters.schema import SETTINGS, Parameters
 # Training without these would answer another question than the one asked, so they are refused and not just reported.
 _DECISIVE = {
     "loss": "the nu and novelty machines have only the linear loss",
+    "penalty": "the nu and novelty machines have only the L2 penalty",
     "bias": "the nu and novelty machines have only a free bias",
     "regularization": "in the nu and novelty machines nu sets the regularization",
     "class_weight": "this machine has no classes",
@@ -35,12 +36,44 @@ def is_definite(p: Parameters) -> bool:
     return kernel.formula is None or (kernel.definite and not has_negative_constant)
 
 
+def implied(p: Parameters) -> Parameters:
+    """Return the parameters with what follows from asking for a machine that only the linear kernel has."""
+    if not p.linear_only:
+        return p
+    return p.trusting(
+        kernel="linear" if p.kernel == "auto" else p.kernel,
+        loss="squared" if (p.penalty, p.loss) == ("l1", "auto") else p.loss,
+        probability=p.probability or p.loss == "logistic",
+    )
+
+
+def _check_linear_only(p: Parameters, asked: str) -> None:
+    solver, is_joint, is_l1 = named_solver(p), p.is_crammer_singer, p.penalty == "l1"
+    for is_wrong, reason in (
+        (p.kernel != "linear", "needs the linear kernel. Set kernel = linear"),
+        (solver, f"has a solver of its own. Leave {solver} out"),
+        (isinstance(p.landmarks, int), "has no landmarks. Leave landmarks out"),
+        (p.nu is not None, "has no nu form. Leave nu out"),
+        (p.C in (0, float("inf")), "needs a finite C above 0. Give one, or C = tune"),
+        (is_joint and not p.has_alphas, "does not go with multiclass_method = 2. Set multiclass_method = 0"),
+        (is_joint and p.loss not in ("auto", "linear"), "has only the linear loss. Leave loss out"),
+        (is_l1 and p.loss not in ("squared", "logistic"), f"does not go with loss = {p.loss}. Set loss = squared"),
+    ):
+        if is_wrong:
+            raise InputError(f"{asked} {reason}.")
+    if p.loss == "logistic" and p.machine == "regression":
+        raise InputError("loss = logistic is for classes. Set loss = squared, or machine = multiclass.")
+
+
 def check(parameters: Parameters) -> None:
     """Refuse values that are valid alone but not together."""
-    p, kernel = parameters, parameters.kernel_type
+    p = implied(parameters)
+    kernel = p.kernel_type
     for name in unused(p):
         if name in _DECISIVE:
             raise InputError(f"{name} = {getattr(p, name)} cannot be honoured: {_DECISIVE[name]}. Leave {name} out.")
+    if p.linear_only:
+        _check_linear_only(p, p.linear_only)
     if p.scale_lower >= p.scale_upper:
         raise InputError(f"scale_lower ({p.scale_lower:g}) must be below scale_upper ({p.scale_upper:g}).")
     if isinstance(p.gamma, float) and p.gamma >= kernel.gamma_below:

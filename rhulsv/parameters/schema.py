@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rhulsv.errors import InputError
+from rhulsv.parameters import advice
 from rhulsv.parameters.kernels import KERNEL_TITLES, KERNELS, USER_FUNCTION, KernelType
 from rhulsv.parameters.kinds import (
     Choice,
@@ -59,7 +60,10 @@ LOSSES = {
     "squared": "Squared",
     "tune": "Chosen on held-out rows",
     "auto": "Tuned if C and gamma are",
+    "logistic": "Logistic (linear kernel)",
 }
+PENALTIES = {"l2": "L2: the squared weights", "l1": "L1: the sizes of the weights (linear kernel)"}
+MULTICLASS_METHODS = {0: "One against the rest", 1: "Each pair of classes", 2: "Crammer and Singer (linear kernel)"}
 TARGET_SCALES = {"auto": "Tuned if C and gamma are", "plain": "As they are", "log": "Their logarithms"}
 USUAL: dict[str, Any] = {
     "kernel": "rbf",
@@ -74,43 +78,6 @@ DATE_ORDERS = {"auto": "Ask", "day_first": "Day first", "month_first": "Month fi
 CHUNKINGS = {"auto": "The fastest way", "none": "No chunking", "sporty": "Sporty chunking", "posh": "Posh chunking"}
 OPTIMIZERS = {"cvxopt": "CVXOPT", "loqo": "LOQO", "bottou": "BOTTOU", "smo": "SMO"}
 FORMS = {"auto": "The fastest", "dual": "Dual", "primal": "Primal", "consensus": "Consensus"}
-MACHINE_ADVICE = {
-    "auto": "Text labels, or at most 10 whole numbers, are classes. Fractions are numbers to predict.",
-    "pattern": "Tells two classes apart.",
-    "multiclass": "Tells three or more classes apart, with several two-class machines.",
-    "regression": "Predicts a number, such as a price or an age.",
-    "novelty": "Learns what the training data look like, ignoring labels, and marks new rows that differ.",
-}
-KERNEL_ADVICE = {
-    "linear": "A flat boundary, with a weight for each attribute. The fastest, and best for text.",
-    "vovk_infinite": "A polynomial of every degree at once. Examples must be shorter than 1; auto scaling sees to it.",
-    "auto": "blend on learned scales; rbf where that predicts better or gamma is given; linear for text. Try it first.",
-    "rbf": "Examples are alike when they are near each other. It suits attributes of one kind, such as pixels.",
-    "matern": "Like the radial basis function, but it allows sharper bends.",
-    "blend": "A smooth kernel plus one that follows single columns, each on its own learned scales. It suits tables.",
-    "sigmoid": "tanh of the dot product. Not a true kernel, so the optimum may be only a local one.",
-    "spline": "Piecewise cubic curves, with no parameter to choose. Attributes must not be negative.",
-    "poly": "(dot product / scale factor + threshold) to the degree.",
-    "laplacian": "Like the radial basis function, but on summed absolute differences, so less smooth.",
-    "chi2": "For counts and histograms. Attributes must not be negative.",
-    "ard": "A radial basis function in which each attribute has its own length scale.",
-    "precomputed": "The data files hold kernel values in place of attributes.",
-    "spectrum": "For DNA, RNA or protein: sequences are alike when they share runs of letters.",
-    "gapped": "Like spectrum, but some letters of a run may differ. It is chosen by itself for sequences.",
-    "weisfeiler_lehman": "For graphs: they are alike when their nodes have like surroundings. It is chosen by itself.",
-}
-LOSS_ADVICE = {
-    "linear": "The cost of an error grows in proportion to it. This is the usual SVM, and minds outliers less.",
-    "squared": "The cost grows as the square of the error, which often suits smooth targets with little noise.",
-    "tune": "Both are tried on held-out rows, even if C and gamma are numbers.",
-    "auto": "tune if C and gamma are tuned, and else linear.",
-}
-CHUNKING_ADVICE = {
-    "auto": "Suits any size. The choice changes the speed of training, not the machine.",
-    "none": "The optimizer gets all examples at once. Only for small sets: the whole kernel matrix is held.",
-    "sporty": "The chunk keeps the support vectors, and takes in more of the other examples each round.",
-    "posh": "A working set of fixed size, a part of which is exchanged each round.",
-}
 ALPHABETS = {
     "auto": "Chosen from the letters",
     "dna": "DNA, on both strands",
@@ -119,6 +86,7 @@ ALPHABETS = {
     "any": "Any letters, digits and signs",
 }
 PRIMAL_GAP_SHARE = 1e-3  # of the tolerance
+WIDEST_GAP = 0.03  # a search on targets in large units asks for a large tolerance, but a gap has no units
 POSITIVE = Number(above=0)
 MOST_LANDMARKS = 20_000  # training holds several matrices of their number squared
 SIZE = Number(least=2, whole=True)
@@ -194,10 +162,10 @@ class Parameters:
 
     # fmt: off
     machine: str = _setting(
-        "auto", Choice(MACHINES, advice=MACHINE_ADVICE), "machine", "SV machine type",
+        "auto", Choice(MACHINES, advice=advice.MACHINES), "machine", "SV machine type",
         "Two classes, several classes, a number to predict (regression), or one class whose outliers are wanted.")
     kernel: Any = _setting(
-        "auto", Choice(KERNEL_TITLES, or_function=True, advice=KERNEL_ADVICE), "machine", "Kernel type",
+        "auto", Choice(KERNEL_TITLES, or_function=True, advice=advice.KERNELS), "machine", "Kernel type",
         "How alike two examples are. auto suits most data; linear suits text.")
 
     gamma: Any = _setting(
@@ -250,7 +218,7 @@ class Parameters:
     scale_upper: float = _setting(
         1.0, Number(), "general", "Upper bound of scaled data", "Usually 1.", _into_range)
     chunking: str = _setting(
-        "auto", Choice(CHUNKINGS, advice=CHUNKING_ADVICE), "general", "Chunking",
+        "auto", Choice(CHUNKINGS, advice=advice.CHUNKINGS), "general", "Chunking",
         "How the problem is cut into pieces. It changes the speed of training, not the machine.", _in_dual)
     chunk_size: int = _setting(
         500, SIZE, "general", "Chunk size", "The most examples that join the chunk in a round.",
@@ -267,8 +235,9 @@ class Parameters:
         "is tune if C and gamma are, else scale.",
         lambda p: _for("regression")(p) and p.nu is None)
     multiclass_method: int = _setting(
-        1, Choice({0: "One against the rest", 1: "Each pair of classes"}), "general", "Multiclass method",
-        "1 trains a machine for each pair of classes, and is faster; 0 trains one for each class.", _classifies)
+        1, Choice(MULTICLASS_METHODS), "general", "Multiclass method",
+        "1 trains a machine for each pair of classes, and is faster; 0 trains one for each class; 2 trains those "
+        "together, with the linear kernel.", _classifies)
     continuous_classes: bool = _setting(
         False, Flag(), "general", "Multiclass continuous classes",
         "A promise, which is checked, that the labels are consecutive whole numbers such as 2, 3, 4.", _classifies)
@@ -276,9 +245,9 @@ class Parameters:
         None, Number(above=0, most=1), "general", "Nu",
         "Selects the nu machines: at most this fraction of margin errors, at least this fraction of support vectors.")
     loss: str = _setting(
-        "auto", Choice(LOSSES, advice=LOSS_ADVICE), "general", "Loss",
-        "How the cost of an error grows. Linear minds outliers less. auto is tune if C and gamma are, else linear.",
-        _not_nu)
+        "auto", Choice(LOSSES, advice=advice.LOSSES), "general", "Loss",
+        "How the cost of an error grows. Linear minds outliers less; logistic gives probabilities. auto is tune if C "
+        "and gamma are, else linear.", _not_nu)
     bias: str = _setting(
         "free", Choice({"free": "Free", "regularized": "Regularized", "none": "None"}), "general", "Bias",
         "The constant term B0: free, penalised like the weights, or fixed at 0.", _not_nu)
@@ -313,6 +282,9 @@ class Parameters:
         "auto", Number(least=1, most=MOST_LANDMARKS, whole=True, words=("auto", "none")), "general", "Landmarks",
         "The most support vectors that the machine may have. none is the exact machine, and so is auto unless C or "
         "gamma is tuned on a large table.")
+    penalty: str = _setting(
+        "l2", Choice(PENALTIES, advice=advice.PENALTIES), "general", "Penalty",
+        "l1 sets most weights of a linear machine to zero, and so picks out the columns that matter.", _not_nu)
 
     label: str | int | None = _setting(
         None, ColumnName(), "columns", "Label column",
@@ -359,7 +331,7 @@ class Parameters:
         "In posh and sporty chunking, a round that gains less than this has stalled.")
     tolerance: float = _setting(
         1e-3, POSITIVE, "expert", "Tolerance",
-        "Training stops at this KKT violation. In the primal and consensus forms it governs the duality gap.")
+        "Training stops at this KKT violation. Where a linear machine stops on its duality gap, it governs that.")
     form: str = _setting(
         "auto", Choice(FORMS), "expert", "Form",
         "Which statement of the problem is solved. Primal and consensus need the linear kernel.")
@@ -400,8 +372,30 @@ class Parameters:
         return is_open or self.kernel_type.structure == structure
 
     @property
+    def has_alphas(self) -> bool:
+        """Whether the machine is a sum over support vectors. The others have only their weights."""
+        return self.penalty == "l2" and self.loss != "logistic"
+
+    @property
+    def is_crammer_singer(self) -> bool:
+        return self.multiclass_method == 2 and _classifies(self)
+
+    @property
+    def linear_only(self) -> str | None:
+        """The setting, in words, that asks for a machine which only the linear kernel has, if there is one."""
+        if self.has_alphas:
+            return "multiclass_method = 2" if self.is_crammer_singer else None
+        return "penalty = l1" if self.penalty == "l1" else "loss = logistic"
+
+    @property
     def gap_tolerance(self) -> float | None:
-        """The relative duality gap that counts as optimal, in the forms that do not stop on the KKT violation."""
+        """The relative duality gap that counts as optimal, for the machines that do not stop on the KKT violation.
+
+        That of logistic regression is the square of the error in its weights, and so must be far smaller.
+        """
+        if self.linear_only:
+            is_square = self.loss == "logistic" and self.penalty == "l2"
+            return min(self.tolerance, WIDEST_GAP) * (PRIMAL_GAP_SHARE if is_square else 1)
         return {"primal": PRIMAL_GAP_SHARE * self.tolerance, "consensus": self.tolerance}.get(self.form)
 
     def changed(self, /, **values: Any) -> Parameters:

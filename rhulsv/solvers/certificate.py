@@ -77,7 +77,7 @@ def verdict(violation: float, rounding: float, tolerance: float, out_of_time: bo
 
 
 def gap_verdict(primal: float, dual: float, tolerance: float, out_of_time: bool) -> Status:
-    """Judge a relative duality gap, on which the primal and consensus forms stop."""
+    """Judge a relative duality gap, on which the primal and consensus forms and the linear-only machines stop."""
     if primal - dual <= tolerance * abs(primal):
         return Status.OPTIMAL
     return Status.TIME_LIMIT if out_of_time else Status.STALLED

@@ -15,12 +15,16 @@ class SolverSettings:
     margin_threshold: float
     objective_tolerance: float
     sv_zero_threshold: float
+    loss: str
+    penalty: str
     form: str
     consensus_chunks: int
     seed: int
     max_iterations: float
     """It is infinite where the parameter is unset."""
+    stops_on_gap: bool
+    """Whether the certificate is the duality gap, and not the KKT violation."""
     gap_tolerance: float
-    """The relative duality gap at which the primal and consensus forms stop."""
+    """The relative duality gap at which to stop, where that is the certificate."""
     gap_share: float
     """`gap_tolerance` as a share of the user's tolerance."""

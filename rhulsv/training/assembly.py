@@ -26,6 +26,7 @@ ADVICE = {
 }
 SMEARING_ROWS = 20_000
 CONSTANT = "All targets lie within epsilon of one value, so the machine predicts a constant. Lower epsilon."
+NO_COLUMNS = "The L1 penalty has kept no column, so the machine gives every row the same answer. A higher C keeps more."
 
 
 def assemble(subproblems: Sequence[Subproblem], fits: list[Fit], examples: Examples, p: Parameters) -> Machine:
@@ -34,6 +35,12 @@ def assemble(subproblems: Sequence[Subproblem], fits: list[Fit], examples: Examp
     check_separable(status, p)
     if p.machine == "regression" and not fits[0].coefficients.any() and status == Status.OPTIMAL:
         notes.add(CONSTANT)
+    elif (
+        p.penalty == "l1"
+        and status == Status.OPTIMAL
+        and not any(np.any(fit.weights) for fit in fits if fit.weights is not None)
+    ):
+        notes.add(NO_COLUMNS)
     functions = functions_of(subproblems, fits, examples, p)
     return Machine(
         parameters=p,
@@ -98,6 +105,9 @@ def functions_of(
     subproblems: Sequence[Subproblem], fits: list[Fit], examples: Examples, p: Parameters
 ) -> DecisionFunctions:
     """Return hyperplanes if a solver has found weights that say more than its coefficients, and else expansions."""
+    if not p.has_alphas:
+        weights = [np.zeros(examples.X.shape[1]) if fit.weights is None else fit.weights for fit in fits]
+        return Hyperplanes(weights=np.array(weights), biases=np.array([fit.bias for fit in fits]))
     expansions = _expansions(subproblems, fits, examples, Kernel.of(p))
     if all(fit.weights is None for fit in fits):
         return expansions

@@ -20,6 +20,7 @@ from rhulsv.runtime.resources import Resources
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.linear import solve_linear
 from rhulsv.solvers.linear.landmarks import Basis
+from rhulsv.solvers.linear.problem import LinearProblem
 from rhulsv.solvers.linear.rows import Rows, RowSelection
 from rhulsv.solvers.progress import Report
 from rhulsv.solvers.qp import QP
@@ -86,10 +87,13 @@ def solver_settings(p: Parameters) -> SolverSettings:
         margin_threshold=p.margin_threshold,
         objective_tolerance=p.objective_tolerance,
         sv_zero_threshold=p.sv_zero_threshold,
+        loss=p.loss,
+        penalty=p.penalty,
         form=p.form,
         consensus_chunks=p.consensus_chunks,
         seed=p.seed,
         max_iterations=math.inf if p.max_iterations is None else p.max_iterations,
+        stops_on_gap=p.gap_tolerance is not None,
         gap_tolerance=gap_tolerance,
         gap_share=gap_tolerance / p.tolerance,
     )
@@ -109,9 +113,9 @@ def engine_for(parameters: Parameters, examples: Examples, resources: Resources,
     X, part = examples.X, examples.part
     if is_restricted(parameters, examples):
         candidates, everyone = Candidates.of(examples, parameters), np.arange(X.shape[0])
-        return LandmarkEngine(Kernel.of(parameters), X, candidates, everyone, resources, share * resources.memory)
+        return LandmarkEngine(resources, Kernel.of(parameters), X, candidates, everyone, share * resources.memory)
     if uses_linear_solvers(parameters):
-        return LinearEngine(RowSelection.of(X), resources)
+        return LinearEngine(resources, RowSelection.of(X))
     if parameters.device == "gpu":
         return KernelEngine(gpu.for_training(Kernel.of(parameters), X, resources, share), on_gpu=True)
     kernel, memory = Kernel.of(parameters), share * resources.memory
@@ -189,13 +193,12 @@ def _resume(iterate: Iterate, start: WarmStart, tolerance: float) -> None:
     iterate.move(iterate.everything, x)
 
 
-class LinearEngine:
-    """The engine of the linear solvers. It holds no kernel values, so it has none to fill, share or pass on."""
+@dataclass
+class _Uncached:
+    """What the engines of the linear solvers share. They hold no kernel values, so have none to fill or pass on."""
 
+    resources: Resources
     cached = 0
-
-    def __init__(self, rows: RowSelection, resources: Resources) -> None:
-        self.rows, self.resources = rows, resources
 
     def use(self, resources: Resources) -> None:
         self.resources = resources
@@ -203,14 +206,13 @@ class LinearEngine:
     def inherit(self, old: Engine, origin: Array) -> None:
         pass
 
-    def take(self, positions: Array, share: float) -> "LinearEngine":
-        return LinearEngine(self.rows.take(positions), self.resources)
-
     def fill(self, order: Array | None = None) -> None:
         pass
 
-    def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
-        return self.rows.take(positions).dot(self.rows.take(columns).exact_sum(coefficients), self.resources)
+    @property
+    def features(self) -> Rows:
+        """The examples as the solvers see them."""
+        raise NotImplementedError
 
     def solve(
         self,
@@ -221,12 +223,55 @@ class LinearEngine:
         report: Report | None,
         effort: float | None,
     ) -> tuple[Solution, None]:
-        x, settings = qp.start if start is None else start.feasible(qp), solver_settings(parameters)
-        return solve_linear(qp, self.rows, x, tolerance, settings, self.resources, report, effort), None
+        settings = solver_settings(parameters)
+        problem = self._posed(qp, settings, effort)
+        if parameters.has_alphas:
+            x = qp.start if start is None else start.feasible(qp)
+            return self._read(qp, solve_linear(problem, x, tolerance, settings, report)), None
+        from rhulsv.solvers.linear.smooth import solve_smooth
+
+        return solve_smooth(problem, None if start is None else start.weights, settings, report), None
+
+    def _posed(self, qp: QP, settings: SolverSettings, effort: float | None) -> LinearProblem:
+        """Only the usual form heeds the limits on work."""
+        if settings.form != "auto":
+            return LinearProblem.of(qp, self.features, self.resources)
+        problem = LinearProblem.of(qp, self.features, self.resources, effort)
+        problem.budget.iterations = settings.max_iterations
+        return problem
+
+    def _read(self, qp: QP, solution: Solution) -> Solution:
+        return solution
 
 
 @dataclass
-class LandmarkEngine:
+class LinearEngine(_Uncached):
+    """The engine of the linear kernel."""
+
+    rows: RowSelection
+
+    @property
+    def features(self) -> Rows:
+        return self.rows
+
+    def take(self, positions: Array, share: float) -> "LinearEngine":
+        return LinearEngine(self.resources, self.rows.take(positions))
+
+    def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
+        return self.rows.take(positions).dot(self.rows.take(columns).exact_sum(coefficients), self.resources)
+
+    def solve_jointly(
+        self, qp: QP, labels: Array, parameters: Parameters, start: Array, report: Report | None, effort: float | None
+    ) -> list[Solution]:
+        """Return each class's share of Crammer and Singer's machine. The QP is that of any class against the rest."""
+        from rhulsv.solvers.linear.crammer_singer import solve_crammer_singer
+
+        settings = solver_settings(parameters)
+        return solve_crammer_singer(self._posed(qp, settings, effort), labels, start, settings, report)
+
+
+@dataclass
+class LandmarkEngine(_Uncached):
     """The engine of machines that are restricted to landmarks, which the linear solvers train on their features."""
 
     kernel: Kernel
@@ -234,43 +279,27 @@ class LandmarkEngine:
     candidates: Candidates
     index: Array
     """Its examples, as rows of X."""
-    resources: Resources
     memory: float
-    cached = 0
 
-    def use(self, resources: Resources) -> None:
-        self.resources = resources
-
-    def inherit(self, old: Engine, origin: Array) -> None:
-        pass
+    @property
+    def features(self) -> Rows:
+        return self._features[2]
 
     def take(self, positions: Array, share: float) -> "LandmarkEngine":
         return replace(self, index=self.index[positions], memory=share * self.memory)
-
-    def fill(self, order: Array | None = None) -> None:
-        pass
 
     def sums(self, positions: Array, columns: Array, coefficients: Array) -> Array:
         vectors, counts = self.kernel.stored(self.X, self.index[columns]), np.array([len(columns)])
         expansion = expansion_of(self.kernel, vectors, coefficients[:, None], counts, is_warm=True)
         return expansion.exact(self.X[self.index[positions]], self.resources)[0, 0]
 
-    def solve(
-        self,
-        qp: QP,
-        tolerance: float,
-        parameters: Parameters,
-        start: WarmStart | None,
-        report: Report | None,
-        effort: float | None,
-    ) -> tuple[Solution, None]:
-        (landmarks, basis, rows), x = self._features, qp.start if start is None else start.feasible(qp)
-        solution = solve_linear(qp, rows, x, tolerance, solver_settings(parameters), self.resources, report, effort)
+    def _read(self, qp: QP, solution: Solution) -> Solution:
+        landmarks, basis, rows = self._features
         coefficients, weights = np.zeros(len(rows)), solution.weights
         if weights is None:
             weights = rows.exact_sum(qp.by_example(solution.x, len(rows)))
         coefficients[landmarks] = basis.inverse @ weights
-        return replace(solution, weights=None, coefficients=coefficients), None
+        return replace(solution, weights=None, coefficients=coefficients)
 
     @cached_property
     def _features(self) -> tuple[Array, Basis, Rows]:

@@ -19,6 +19,7 @@ from rhulsv.kernels.kernel import Kernel
 from rhulsv.models.steps.learned import LearnedScaling
 from rhulsv.models.steps.scaling import Scaling
 from rhulsv.models.steps.step import Step
+from rhulsv.parameters import rules
 from rhulsv.parameters.schema import SETTINGS, USUAL, Parameters
 from rhulsv.training.structures import candidates
 
@@ -179,7 +180,8 @@ def leaves_C_open(p: Parameters) -> bool:
 
 def settled(parameters: Parameters, examples: Examples) -> Parameters:
     """Return the parameters with a number for each word that this machine needs. `tune` gets the usual value."""
-    p, kernel, X = parameters, parameters.kernel_type, examples.X
+    p = rules.implied(parameters)
+    kernel, X = p.kernel_type, examples.X
     numbers: dict[str, Any] = {name: usual for name, usual in USUAL.items() if getattr(p, name) in ("auto", "tune")}
     if p.threshold == "tune" or (p.threshold == "auto" and p.machine == "novelty" and p.nu is None):
         numbers["threshold"] = "tune"  # it is chosen with the machine

@@ -52,7 +52,7 @@ def train_machine(trainer: Trainer, p: Parameters, raw: Examples, again: bool = 
         _share_kernel_values(trainer, p)
         fits = trainer.fit(p, again, report=report if resources.is_watched else None)
         machine = assemble(trainer.subproblems, fits, trainer.examples, p)
-        needs_scores = chooses_threshold or (p.probability and p.machine != "novelty")
+        needs_scores = chooses_threshold or (p.probability and p.machine != "novelty" and p.loss != "logistic")
         held = held_out_scores(trainer, p, raw) if needs_scores else []
         machine = with_chosen_threshold(machine, trainer.examples, held[0]) if chooses_threshold else machine
         machine = calibrated(machine, trainer, fits, held) if p.probability else machine

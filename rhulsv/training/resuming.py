@@ -16,6 +16,8 @@ from rhulsv.training.subproblems import Subproblem
 from rhulsv.training.trainer import Trainer
 from rhulsv.training.warm_starts import WarmStart
 
+Functions = dict[tuple[int | None, int | None], tuple[int, int]]
+
 
 def starts_from(
     machine: Machine, X: Matrix, examples: Examples, subproblems: Sequence[Subproblem]
@@ -24,9 +26,12 @@ def starts_from(
 
     X is the examples before their transform.
     """
-    if (machine.classes is None) != (examples.classes is None) or not len(machine.support) or machine.is_restricted:
+    has_start = len(machine.support) or not machine.parameters.has_alphas
+    if (machine.classes is None) != (examples.classes is None) or not has_start or machine.is_restricted:
         return [None] * len(subproblems)
     codes = np.zeros(1, int) if examples.classes is None else class_codes(machine.classes, examples.classes)
+    if not machine.parameters.has_alphas:
+        return _from_weights(machine, subproblems, _functions(machine, codes.tolist()))
     rows, functions = _rows_of_support(machine, X, examples, codes), _functions(machine, codes.tolist())
     starts: list[WarmStart | None] = []
     for subproblem in subproblems:
@@ -42,13 +47,22 @@ def starts_from(
     return starts
 
 
-def _functions(machine: Machine, codes: list[int]) -> dict[tuple[int | None, int | None], tuple[int, int]]:
+def _from_weights(machine: Machine, subproblems: Sequence[Subproblem], functions: Functions) -> list[WarmStart | None]:
+    """Start from the weights as they are. The solver drops any that no longer suit the scaling or the attributes."""
+    planes, starts = np.column_stack([machine.functions.hyperplanes(), machine.biases]), list[WarmStart | None]()
+    for each in subproblems:
+        (number, sign), zeros = functions.get((each.positive, each.negative), (0, 0)), np.zeros(len(each.rows))
+        starts.append(WarmStart(each.rows, zeros, zeros != 0, weights=sign * planes[number]))
+    return starts
+
+
+def _functions(machine: Machine, codes: list[int]) -> Functions:
     """Map a positive and a negative class to the number of their function and its sign."""
     if machine.classes is None:
         return {(None, None): (0, 1)}
     if not machine.one_vs_one:
         return {(code, None): (number, 1) for number, code in enumerate(codes)}
-    functions: dict[tuple[int | None, int | None], tuple[int, int]] = {}
+    functions: Functions = {}
     for number, (first, second) in enumerate(zip(*voting.pairs(len(codes)), strict=True)):
         functions[codes[second], codes[first]], functions[codes[first], codes[second]] = (number, 1), (number, -1)
     return functions

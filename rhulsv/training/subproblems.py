@@ -40,6 +40,9 @@ class Subproblem:
         if parameters.nu is not None and parameters.nu > (largest := self.largest_nu(examples, costs)):
             # Only in a fold, whose classes are a little less even than those of the whole set, or which lacks one.
             parameters = parameters.trusting(nu=largest or None, C=USUAL_C)
+        if parameters.is_crammer_singer and self.negative is not None:
+            # Two classes' weights are opposite, so their penalty is half that of their difference.
+            parameters = parameters.trusting(regularization=parameters.regularization / 2)
         unit = 1.0 if parameters.nu is None else examples.kernel_unit(self.rows, parameters)
         return formulations.classification(np.where(y == self.positive, 1.0, -1.0), weights, parameters, unit)
 
@@ -93,7 +96,7 @@ def divide(examples: Examples, parameters: Parameters) -> Sequence[Subproblem]:
     if examples.classes is None:
         return [Subproblem(rows)]
     count, codes = len(examples.classes), examples.y[rows]
-    if count > 2 and parameters.multiclass_method == 0:
+    if count > 2 and parameters.multiclass_method != 1:
         return [Subproblem(rows, positive) for positive in range(count)]
     pairs = Pairs(rows, codes, count)
     return pairs if count >= voting.MANY_CLASSES else list(pairs)

@@ -14,7 +14,7 @@ from rhulsv.runtime.resources import Resources
 from rhulsv.solvers.certificate import TRUSTED_ROUNDING, Status
 from rhulsv.solvers.solution import Solution
 from rhulsv.training.assembly import functions_of
-from rhulsv.training.engines import Engine, engine_for
+from rhulsv.training.engines import Engine, LinearEngine, engine_for
 from rhulsv.training.examples import Examples
 from rhulsv.training.formulations import Fit
 from rhulsv.training.subproblems import Subproblem, are_tiny, divide
@@ -58,7 +58,9 @@ class Trainer:
         """
         costs, count = self.examples.costs(p) if costs is None else costs, len(self.subproblems)
         items = list(zip(range(count), self.subproblems, self.starts, strict=True))
-        if count == 1:
+        if count > 1 and p.is_crammer_singer:
+            results = self._fit_jointly(p, costs, effort, report)
+        elif count == 1:
             results = [self._fit_one(items[0], p, costs, again, effort, report)]
         else:
             jobs = self.jobs(p)
@@ -99,13 +101,32 @@ class Trainer:
                 qp, tolerance, rest, WarmStart.after(rows, qp, solution, rounding), None, effort
             )
             solution = replace(solution, iterations=before + solution.iterations)
-        if solution.status == Status.TIME_LIMIT and p.max_iterations is not None:
-            is_counted_out = solution.iterations >= p.max_iterations
-            solution = replace(solution, status=Status.ITERATION_LIMIT) if is_counted_out else solution
         if keep:
             self.kept[number] = engine
         is_useful = (again or p.probability) and solution.status != Status.INSEPARABLE
-        return formulation.read(solution), WarmStart.after(rows, qp, solution, rounding) if is_useful else None
+        fit = formulation.read(_with_limit_named(solution, p))
+        return fit, WarmStart.after(rows, qp, solution, rounding) if is_useful else None
+
+    def _fit_jointly(
+        self, p: Parameters, costs: Array, effort: float | None, report: Callable[[int, float], None] | None
+    ) -> list[tuple[Fit, WarmStart | None]]:
+        """Solve for the functions of all classes at once. They have the same rows, and differ only in their signs."""
+        first, count = self.subproblems[0], len(self.subproblems)
+        formulation, engine = first.formulation(self.examples, costs, p), self.engine.take(first.rows, self.share)
+        assert isinstance(engine, LinearEngine)
+        qp, labels, start = formulation.qp, self.examples.y[first.rows], np.zeros((len(first.rows), count))
+        for number, own in enumerate(self.starts):
+            start[:, number] = own.coefficients if own else 0
+
+        def progress(fraction: float) -> None:
+            for number in range(count):
+                if report:
+                    report(number, fraction)
+
+        return [
+            (formulation.read(_with_limit_named(solution, p)), WarmStart.after(first.rows, qp, solution, None))
+            for solution in engine.solve_jointly(qp, labels, p, start, progress, effort)
+        ]
 
     def jobs(self, parameters: Parameters) -> Jobs["Trainer"]:
         """Return jobs whose state is this trainer, or on a cluster one of the same examples with no starts."""
@@ -124,6 +145,12 @@ class Trainer:
         own = np.flatnonzero(fit.coefficients)
         sums = self.engine.sums(rows, subproblem.rows[own], fit.coefficients[own]) if len(own) else np.zeros(len(rows))
         return fit.bias + sums
+
+
+def _with_limit_named(solution: Solution, p: Parameters) -> Solution:
+    is_counted_out = p.max_iterations is not None and solution.iterations >= p.max_iterations
+    is_stopped = solution.status == Status.TIME_LIMIT
+    return replace(solution, status=Status.ITERATION_LIMIT) if is_stopped and is_counted_out else solution
 
 
 def _built(resources: Resources, data: tuple[Examples, Parameters]) -> Trainer:

@@ -27,6 +27,8 @@ class WarmStart:
     """K @ coefficients, if it is known."""
     rounding: Array | None = None
     """A bound on the error in each sum."""
+    weights: Array | None = None
+    """A linear solver's own weights and then the bias, from which a machine without alphas starts."""
 
     @classmethod
     def after(cls, rows: Array, qp: QP, solution: Solution, rounding: Array | None) -> "WarmStart":
@@ -35,7 +37,8 @@ class WarmStart:
         coefficients = qp.by_example(x, count)
         bounded = np.abs(coefficients) == _bounds(qp, count)
         if rounding is None:
-            return cls(rows, coefficients, bounded)
+            weights = None if solution.weights is None else np.append(solution.weights, solution.equality_multipliers)
+            return cls(rows, coefficients, bounded, weights=weights)
         sums = qp.targets - solution.residual - qp.beside_kernel(x)
         return cls(rows, coefficients, bounded, sums[:count], rounding[:count])
 
@@ -45,7 +48,7 @@ class WarmStart:
     def among(self, kept: Array, sums_of: Sums) -> "WarmStart":
         """Narrow the start to the rows in a mask. Only the support vectors that leave cost kernel values."""
         rows, gone = self.rows[kept], ~kept & (self.coefficients != 0)
-        start = WarmStart(rows, self.coefficients[kept], self.bounded[kept])
+        start = WarmStart(rows, self.coefficients[kept], self.bounded[kept], weights=self.weights)
         if self.sums is None or self.rounding is None or not len(rows):
             return start
         lost = sums_of(rows, self.rows[gone], self.coefficients[gone]) if gone.any() else 0
@@ -62,7 +65,7 @@ class WarmStart:
             result[old] = values
             return result
 
-        start = WarmStart(rows, spread(self.coefficients), spread(self.bounded))
+        start = WarmStart(rows, spread(self.coefficients), spread(self.bounded), weights=self.weights)
         if self.sums is None or self.rounding is None:
             return start
         sums, new, support = spread(self.sums), ~spread(np.ones(len(old), bool)), self.coefficients != 0

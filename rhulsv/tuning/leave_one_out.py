@@ -29,8 +29,10 @@ def leave_one_out(
         if only_signs and p.nu is None:  # leaving a row out never helps it, so a training error stays an error
             needed &= np.where(examples.y[rows] == subproblem.positive, 1, -1) * scores[rows, 0] > -2 * p.tolerance
         folds += [Fold(everyone, row, np.array([row]), number, start) for row in rows[needed].tolist()]
+    if p.is_crammer_singer and len(fits) > 1:  # its functions can only be trained together
+        folds = list({fold.mark: Fold(everyone, fold.mark, fold.scored) for fold in folds}.values())
     for fold, held in zip(folds, cross_validate(trainer, folds, p, "Leaving out"), strict=True):
-        scores[held.rows, fold.function] = held.predicted
+        scores[held.rows, slice(None) if fold.function is None else fold.function] = held.decisions
     rows = np.flatnonzero(examples.weights)
     status = status_of(fits) if trainer.engine.resources.seconds_left > 0 else Status.TIME_LIMIT
     answers = OutOfFold.read(rows, [scores[rows]], rule_for(examples, p), status)

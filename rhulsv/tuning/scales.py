@@ -48,6 +48,9 @@ def unit_of_C(examples: Examples, p: Parameters) -> float:
     variance = abs(float(K.diagonal().mean() - K.mean())) or float(np.abs(K).max())  # of the rows in feature space
     spread = examples.target_spread if examples.classes is None else 1.0
     weight = float(examples.costs(p)[examples.by_content].mean())
+    if p.penalty == "l1":  # about where columns of noise begin to get weights
+        noise = math.sqrt(variance / examples.X.shape[1] * len(examples.by_content))
+        return 2 * p.regularization / (noise * (spread or 1) * weight)
     return spread * p.regularization / (variance * weight)
 
 

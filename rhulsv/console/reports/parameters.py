@@ -4,12 +4,14 @@ import math
 from typing import Any
 
 from rhulsv.console.terminal import INDENT
+from rhulsv.parameters import rules
 from rhulsv.parameters.files import as_typed
 from rhulsv.parameters.schema import MACHINES, OPTIMIZERS, SETTINGS, Parameters
 
 SCALE_FACTOR = "Kernel Scale Factor"
 LONGEST_VALUE = 200
 PLAIN_POWERS = 8  # powers of two up to this one are short enough in digits
+METHODS = ("one against the rest", "each pair of classes", "Crammer and Singer")
 _IN_SENTENCES = {"machine", "kernel", "C", "scaling", "scale_lower", "scale_upper", "chunking"}
 _IN_SENTENCES |= {"chunk_size", "working_set_size", "pivoting_size"}
 
@@ -54,6 +56,7 @@ def parameter_block(p: Parameters, machines: int | None = None, knows_training: 
 
     `machines` is known only after training. A LIBSVM model does not record how it was trained.
     """
+    p = rules.implied(p)
     machine = "SV machine type chosen from the labels" if p.machine == "auto" else MACHINES[p.machine]
     general = [*_bound(p), _scaling(p), *_chunking(p), *_others(p)] if knows_training else [_scaling(p)]
     if machines is not None:
@@ -67,6 +70,8 @@ def parameter_block(p: Parameters, machines: int | None = None, knows_training: 
 def _bound(p: Parameters) -> list[str]:
     if not SETTINGS["C"].applies(p):
         return []
+    if not p.has_alphas:
+        return [f"The cost of errors, C, {'will be chosen by cross-validation' if p.C == 'tune' else f'is {p.C:g}'}."]
     if p.C == "tune":
         return ["The bound on alphas will be chosen by cross-validation."]
     return ["Alphas unbounded" if p.C in (0, math.inf) else f"Alphas bounded by {p.C:g}"]
@@ -87,6 +92,8 @@ def _scaling(p: Parameters) -> str:
 
 
 def _chunking(p: Parameters) -> list[str]:
+    if p.linear_only:
+        return []
     sizes = {
         "posh": f"working set {p.working_set_size}, pivoting {p.pivoting_size}",
         "sporty": f"chunk size {p.chunk_size}",
@@ -104,7 +111,7 @@ def _others(p: Parameters) -> list[str]:
     main = {"regression": "epsilon", "multiclass": "multiclass_method"}.get(p.machine)
     spelt = {
         "optimizer": OPTIMIZERS[p.optimizer],
-        "multiclass_method": "1 (each pair of classes)" if p.multiclass_method else "0 (one against the rest)",
+        "multiclass_method": f"{p.multiclass_method} ({METHODS[p.multiclass_method]})",
     }
     return [
         f"{each.title}: {spelt.get(name) or value_of(name, p)}"

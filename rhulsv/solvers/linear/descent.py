@@ -19,8 +19,15 @@ from rhulsv.solvers.linear.problem import LinearIterate, LinearProblem
 # settle, so the share is larger for them: FEW_COUPLING over the root of their number.
 LEAST_COUPLING, MOST_COUPLING, FEW_COUPLING = 0.02, 0.3, 3
 INFLUENCE = 3  # times the coupling: how far residuals are expected to move when a unit of excess is shared out
-RELAXATION = 1.15  # steps that overshoot a little converge sooner
 WORK_AT_ONCE = 10**7  # entries, after which the clock and Ctrl-C are heard
+
+
+def coupled(problem: LinearProblem, curvature: float) -> tuple[tuple[float, ...], Array]:
+    """Return how the bias yields, as the loops take it, and each variable's curvature. That of most is given."""
+    share = min(max(FEW_COUPLING / len(problem.rows) ** 0.5, LEAST_COUPLING), MOST_COUPLING)
+    coupling = 1 / (problem.intercept**2 / (share * curvature) + problem.ridge)
+    bias = (problem.intercept, problem.ridge, coupling, problem.intercept if problem.ridge else INFLUENCE * coupling)
+    return bias, problem.rows.norms + problem.diagonal + (coupling * problem.intercept**2 or EPSILON * problem.typical)
 
 
 def descend(problem: LinearProblem, point: LinearIterate, goal: float, budget: float, seed: int) -> tuple[Array, int]:
@@ -31,13 +38,9 @@ def descend(problem: LinearProblem, point: LinearIterate, goal: float, budget: f
     groups = np.zeros(len(x), np.uint8) if c.groups is None else c.groups.astype(np.uint8)
     # Where the boxes are narrow, it is they that limit a step, and the bias must yield as if the examples were longer.
     curvature = problem.typical + problem.diagonal.mean() + point.violation / 2 / np.max(c.upper - c.lower)
-    share = min(max(FEW_COUPLING / len(x) ** 0.5, LEAST_COUPLING), MOST_COUPLING)
-    coupling = 1 / (problem.intercept**2 / (share * curvature) + problem.ridge)
-    rates = RELAXATION / (
-        rows.norms + problem.diagonal + (coupling * problem.intercept**2 or EPSILON * problem.typical)
-    )
+    bias, curvatures = coupled(problem, curvature)
+    rates = loops.RELAXATION / curvatures
     variables = (rows.index, groups, qp.targets, c.lower, c.upper, problem.diagonal, rates, problem.totals)
-    bias = (problem.intercept, problem.ridge, coupling, problem.intercept if problem.ridge else INFLUENCE * coupling)
     state = (x, weights, problem.sums(x))
     counters, extremes = np.array([len(order), len(order), seed]), np.array([point.violation, 0, 0])
     read = 0

@@ -14,6 +14,7 @@ compiled = compiler(fastmath=REORDERED)
 inlined = helper(fastmath=REORDERED, forceinline=True, _nrt=False)  # counts no references
 
 NEAR = 0.1  # of the violation. A variable held at its bound by more than this sits out the rest of the round
+RELAXATION = 1.15  # steps that overshoot a little converge sooner
 AHEAD, FETCHED = 3, 8  # how many rows ahead to prefetch, and how many cache lines of each
 ONE = np.uint64(1)  # indices are unsigned, which spares a test for negative ones at every access
 
@@ -33,7 +34,7 @@ def _attribute(attributes: Array, first: Any, e: Any) -> Any:
 
 
 @inlined
-def _dot(attributes: Array, values: Array, first: Any, last: Any, weights: Array) -> float:
+def row_dot(attributes: Array, values: Array, first: Any, last: Any, weights: Array) -> float:
     total = 0.0
     if len(attributes):
         for e in range(first, last):
@@ -45,13 +46,34 @@ def _dot(attributes: Array, values: Array, first: Any, last: Any, weights: Array
 
 
 @inlined
-def _add(attributes: Array, values: Array, first: Any, last: Any, factor: float, weights: Array) -> None:
+def add_row(attributes: Array, values: Array, first: Any, last: Any, factor: float, weights: Array) -> None:
     if len(attributes):
         for e in range(first, last):
             weights[attributes[e]] += factor * values[e]
     else:
         for e in range(last - first):
             weights[e] += factor * values[first + e]
+
+
+@inlined
+def shuffle(order: Array, count: int, random: int) -> int:
+    """Shuffle the start of `order`, and return the next state of Knuth's generator."""
+    for place in range(count - 1):
+        random = random * 6364136223846793005 + 1442695040888963407
+        other = place + ((((random >> 32) & 0xFFFFFFFF) * (count - place)) >> 32)
+        order[place], order[other] = order[other], order[place]
+    return random
+
+
+@inlined
+def fetch_ahead(entries: Entries, index: Array, order: Array, position: int, active: int) -> None:
+    """Rows are met in random order, so each would be waited for. Its place must be fetched before its entries."""
+    starts, attributes, values = entries
+    prefetch(starts, index[order[min(position + 2 * AHEAD, active - 1)]])
+    coming = np.int64(starts[index[order[min(position + AHEAD, active - 1)]]])
+    for line in range(FETCHED):
+        prefetch(values, coming + line * (ALIGNMENT // values.itemsize))
+        prefetch(attributes, coming * (len(attributes) > 0) + line * (ALIGNMENT // 8))
 
 
 @compiled
@@ -74,6 +96,21 @@ def compress(X: Array, first: int, attributes: Array, values: Array) -> None:
 
 
 @compiled
+def scale_entries(entries: Entries, index: Array, factors: Array, scaled: tuple[Array, Array, Array]) -> None:
+    """List some rows' entries times their attributes' factors, without the zeros. The arrays need a spare place."""
+    starts, attributes, values = entries
+    ends, places, products = scaled
+    count = np.uint64(0)
+    for k in range(len(index)):
+        first = starts[index[k]]
+        for e in range(first, starts[index[k] + ONE]):
+            j = _attribute(attributes, first, e)
+            places[count], products[count] = j, values[e] * factors[j]
+            count += np.uint64(products[count] != 0)
+        ends[k + 1] = count
+
+
+@compiled
 def squared_norms(entries: Entries, index: Array, norms: Array) -> None:
     starts, _, values = entries
     for k in range(len(index)):
@@ -87,7 +124,7 @@ def squared_norms(entries: Entries, index: Array, norms: Array) -> None:
 def products(entries: Entries, index: Array, weights: Array, results: Array) -> None:
     starts, attributes, values = entries
     for k in range(len(index)):
-        results[k] = _dot(attributes, values, starts[index[k]], starts[index[k] + ONE], weights)
+        results[k] = row_dot(attributes, values, starts[index[k]], starts[index[k] + ONE], weights)
 
 
 @compiled
@@ -95,7 +132,17 @@ def combine(entries: Entries, index: Array, factors: Array, total: Array) -> Non
     starts, attributes, values = entries
     for k in range(len(index)):
         if factors[k] != 0:
-            _add(attributes, values, starts[index[k]], starts[index[k] + ONE], factors[k], total)
+            add_row(attributes, values, starts[index[k]], starts[index[k] + ONE], factors[k], total)
+
+
+@compiled
+def hessian_product(entries: Entries, index: Array, slopes: Array, vector: Array, shifts: Array, total: Array) -> None:
+    """Add each row, times its slope and its shifted product with the vector, and leave those factors in `shifts`."""
+    starts, attributes, values = entries
+    for k in range(len(index)):
+        first, last = starts[index[k]], starts[index[k] + ONE]
+        shifts[k] = slopes[k] * (shifts[k] + row_dot(attributes, values, first, last, vector))
+        add_row(attributes, values, first, last, shifts[k], total)
 
 
 @compiler()
@@ -148,7 +195,7 @@ def coordinate_passes(
     position, active, random = counters
     highest, lowest, reach = extremes
     biases = weights[len(weights) - len(sums) :]
-    read, per_line = 0, ALIGNMENT // values.itemsize
+    read = 0
     while read < work:
         if position >= active:
             violation = highest - lowest
@@ -159,23 +206,16 @@ def coordinate_passes(
                 violation += influence * abs(excess) * (1 - ridge * coupling)
             if violation <= goal:
                 active = 0
-            for place in range(active - 1):
-                random = random * 6364136223846793005 + 1442695040888963407  # Knuth's generator
-                other = place + ((((random >> 32) & 0xFFFFFFFF) * (active - place)) >> 32)
-                order[place], order[other] = order[other], order[place]
+            random = shuffle(order, active, random)
             if not active:
                 break
-        # Rows are met in random order, so each would be waited for. Its place must be fetched before its entries.
-        prefetch(starts, index[order[min(position + 2 * AHEAD, active - 1)]])
-        coming = np.int64(starts[index[order[min(position + AHEAD, active - 1)]]])
-        for line in range(FETCHED):
-            prefetch(values, coming + line * per_line)
-            prefetch(attributes, coming * (len(attributes) > 0) + line * (ALIGNMENT // 8))
-
+        fetch_ahead(entries, index, order, position, active)
         k = order[position]
         first, last, g = starts[index[k]], starts[index[k] + ONE], groups[k]
         bias = biases[g] + coupling * (intercept * (sums[g] - totals[g]) - ridge * biases[g])
-        residual = targets[k] - diagonal[k] * x[k] - intercept * bias - _dot(attributes, values, first, last, weights)
+        residual = (
+            targets[k] - diagonal[k] * x[k] - intercept * bias - row_dot(attributes, values, first, last, weights)
+        )
         read += int(np.int64(last - first)) + ROW_WORK
         if x[k] >= upper[k] if residual > 0 else x[k] <= lower[k]:
             if abs(residual) > reach:
@@ -185,7 +225,7 @@ def coordinate_passes(
         else:
             highest, lowest = max(highest, residual), min(lowest, residual)
             moved = min(max(x[k] + residual * rates[k], lower[k]), upper[k])
-            _add(attributes, values, first, last, moved - x[k], weights)
+            add_row(attributes, values, first, last, moved - x[k], weights)
             sums[g] += moved - x[k]
             x[k] = moved
         position += 1

@@ -165,6 +165,15 @@ class LinearProblem:
             total[self.rows.width :] = self.intercept * self.sums(factors, subset)
         return total
 
+    def hessian_product(self, slopes: Array, vector: Array) -> Array:
+        """Return the sum of slope z z'vector, for which each row is read once."""
+        self.budget.left -= self.rows.work
+        total, width = np.zeros(len(vector)), self.rows.width
+        factors = np.full(len(slopes), self.intercept * self.of_groups(vector[width:]))
+        self.held.add_hessian_product(slopes, vector, factors, total)
+        total[width:] = self.intercept * self.sums(factors)
+        return total
+
     def at(self, x: Array) -> LinearIterate:
         """Return the iterate at x. It is computed afresh, so no rounding is carried over from the way there."""
         qp, c, width = self.qp, self.qp.constraints, self.rows.width

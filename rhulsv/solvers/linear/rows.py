@@ -59,6 +59,8 @@ class RowSelection:
     width: int
     length: float
     """The work of reading one row, in entries."""
+    transposed: list[tuple[Array, "RowSelection"]]
+    """The last choice whose `columns` were asked for, with them. All choices from one matrix share this list."""
 
     @classmethod
     def of(cls, X: Matrix) -> "RowSelection":
@@ -72,7 +74,7 @@ class RowSelection:
         for part in entries:
             part.flags.writeable = False  # one compiled version then serves callers' read-only arrays too
         length = len(values) / max(count, 1) + ROW_WORK
-        rows = cls(X, entries, np.arange(count, dtype=np.uint64), np.empty(count), width, length)
+        rows = cls(X, entries, np.arange(count, dtype=np.uint64), np.empty(count), width, length, [])
         for span in rows._tasks():
             loops.squared_norms(entries, rows.index[span], rows.norms[span])
         return rows
@@ -86,7 +88,31 @@ class RowSelection:
         return len(self.index) * self.length + CALL_WORK
 
     def take(self, subset: Array | slice) -> "RowSelection":
-        return RowSelection(self.X, self.entries, self.index[subset], self.norms[subset], self.width, self.length)
+        index, norms = self.index[subset], self.norms[subset]
+        return RowSelection(self.X, self.entries, index, norms, self.width, self.length, self.transposed)
+
+    def columns(self) -> "RowSelection":
+        """Return the columns of the chosen rows, as rows. The machines of each class against the rest share them."""
+        for index, columns in self.transposed[:]:
+            if np.array_equal(index, self.index):
+                return columns
+        X = self.matrix().T
+        columns = RowSelection.of(X.tocsr() if is_sparse(X) else np.ascontiguousarray(X))
+        self.transposed[:] = [(self.index, columns)]
+        return columns
+
+    def scaled(self, factors: Array, constant: float) -> "RowSelection":
+        """Return these rows and then a constant one, with each attribute times its factor, in sparse form."""
+        from scipy.sparse import csr_array
+
+        last = np.flatnonzero(constant * factors != 0)
+        room = int((self.entries.starts[self.index + loops.ONE] - self.entries.starts[self.index]).sum()) + len(last)
+        starts, attributes, values = np.zeros(len(self) + 2, np.int64), np.empty(room + 1, np.int32), np.empty(room + 1)
+        loops.scale_entries(self.entries, self.index, factors, (starts, attributes, values))
+        starts[-1] = end = starts[-2] + len(last)
+        attributes[starts[-2] : end], values[starts[-2] : end] = last, constant * factors[last]
+        starts = starts.astype(np.int32) if end < 2**31 else starts
+        return RowSelection.of(csr_array((values[:end], attributes[:end], starts), (len(self) + 1, self.width)))
 
     def matrix(self) -> Matrix:
         """Return a copy of the chosen rows."""
@@ -105,6 +131,11 @@ class RowSelection:
     def add(self, factors: Array, total: Array) -> None:
         """Add each row, times its factor, to the total."""
         self._accumulate(loops.combine, factors, total)
+
+    def add_hessian_product(self, slopes: Array, vector: Array, shifts: Array, total: Array) -> None:
+        """Do as `loops.hessian_product`."""
+        for span in self._tasks(2):
+            loops.hessian_product(self.entries, self.index[span], slopes[span], vector, shifts[span], total)
 
     def exact_sum(self, factors: Array) -> Array:
         """Return the sum of the rows times their factors, with no rounding but that of the products."""

@@ -42,13 +42,13 @@ class NarrowSystem:
             self._add(changed, changes)
 
     def solver(self) -> SystemSolver:
-        solve = _cholesky(self.matrix, self.problem.ridges + _damping(self.problem, self.slopes))[0]
+        solve = factorised(self.matrix, self.problem.ridges + _damping(self.problem, self.slopes))[0]
         return lambda right, factors: solve(right + self.problem.combination(factors))
 
     def step(self, gradient: Array) -> tuple[Array, Array]:
         """Return Newton's step, and the gradient after it if no slope changes."""
         damping = _damping(self.problem, self.slopes)
-        solve, jitter = _cholesky(self.matrix, self.problem.ridges + damping)
+        solve, jitter = factorised(self.matrix, self.problem.ridges + damping)
         step = solve(-gradient)
         return step, -(damping + jitter) * step
 
@@ -75,6 +75,8 @@ class WideSystem:
 
     def __init__(self, problem: LinearProblem, slopes: Array) -> None:
         self.problem, self.slopes, self.exact = problem, slopes, False
+        self.products = 0
+        """The products with the matrix that all its steps have taken."""
 
     def mend(self, changed: Array, changes: Array) -> None:
         """Nothing is held that would need it."""
@@ -82,11 +84,12 @@ class WideSystem:
     def step(self, gradient: Array) -> tuple[Array, Array]:
         chosen, damping = np.flatnonzero(self.slopes != 0), _damping(self.problem, self.slopes)
         free, slopes = self.problem.take(chosen), self.slopes[chosen]
-        ridges, forming = self.problem.ridges + damping, len(chosen) ** 2 * _product_cost(free.held)
+        ridges, forming = self.problem.ridges + damping, len(chosen) ** 2 * product_cost(free.held)
         can_factor = 0 < len(chosen) <= LARGEST_FACTORED and forming <= MOST_FORMING
 
         def times(vector: Array) -> Array:
-            return ridges * vector + free.combination(slopes * free.dot(vector))
+            self.products += 1
+            return ridges * vector + free.hessian_product(slopes, vector)
 
         step, remainder, direction = np.zeros(len(gradient)), gradient.copy(), -gradient
         first = size = remainder @ remainder
@@ -113,7 +116,7 @@ def by_rows(problem: LinearProblem, slopes: Array) -> SystemSolver:
     The unknowns are slope z'step - factor for each row, and the biases' steps.
     """
     X, width = problem.rows.matrix(), problem.rows.width
-    solve = _cholesky(dense(X @ X.T), 1 / slopes)[0]
+    solve = factorised(dense(X @ X.T), 1 / slopes)[0]
     intercepts = problem.intercepts()
     solved_intercepts = solve(intercepts)
     of_biases = intercepts.T @ solved_intercepts + np.diag((problem.ridges + _damping(problem, slopes))[width:])
@@ -128,7 +131,7 @@ def by_rows(problem: LinearProblem, slopes: Array) -> SystemSolver:
 
 def regularised_solver(matrix: Array, ridges: Array, largest: float) -> Callable[[Array], Array]:
     """Return a function that solves with a lower triangle plus the ridges, of which that of a free bias is 0."""
-    return _cholesky(matrix, np.maximum(ridges, BIAS_DAMPING / largest))[0]
+    return factorised(matrix, np.maximum(ridges, BIAS_DAMPING / largest))[0]
 
 
 def system_of(problem: LinearProblem, slopes: Array) -> NarrowSystem | WideSystem:
@@ -141,12 +144,12 @@ def expected_passes(rows: RowSelection) -> float:
     """Estimate what Newton's method costs from start to end, in passes over the rows."""
     if rows.width > LARGEST_FACTORED:
         return ITERATIVE_PASSES
-    forming = _product_cost(rows) * (1 if is_sparse(rows.X) else 4)
+    forming = product_cost(rows) * (1 if is_sparse(rows.X) else 4)
     factoring = USUAL_STEPS * (BLAS_WORK * rows.width**3 / 3) / rows.work
     return min(USUAL_PASSES + forming + factoring, ITERATIVE_PASSES)
 
 
-def _product_cost(rows: RowSelection) -> float:
+def product_cost(rows: RowSelection) -> float:
     """Estimate the work of one product of two rows, among many."""
     return rows.length * (1 if is_sparse(rows.X) else BLAS_WORK)
 
@@ -157,7 +160,7 @@ def _damping(problem: LinearProblem, slopes: Array) -> Array | float:
     return (1 - problem.ridges) * (BIAS_DAMPING * min(1 / problem.largest, slopes.max() or np.inf))
 
 
-def _cholesky(matrix: Array, ridges: Array) -> tuple[Callable[[Array], Array], Array]:
+def factorised(matrix: Array, ridges: Array) -> tuple[Callable[[Array], Array], Array]:
     """Factorise a lower triangle plus a diagonal. Return a function that solves with it, and the jitter it needed."""
     scale, factor = np.abs(matrix.diagonal() + ridges), np.empty(matrix.shape)
     jitter = jittered_cholesky(matrix, ridges, scale, EPSILON, factor, None)

@@ -105,6 +105,7 @@ def _is_linear(p: Parameters) -> bool:
 def _check(p: Parameters, folder: str | Path) -> None:
     is_linear, solver = _is_linear(p), rules.named_solver(p)
     for is_wrong, remedy in (
+        (p.linear_only, f"Leave {p.linear_only} out"),
         (not (p.kernel_type.takes_attributes and rules.is_definite(p)), "Set kernel = auto"),
         (is_linear and p.form not in ("auto", "consensus"), "Set form = consensus"),
         (not is_linear and solver, f"Leave {solver} out"),
