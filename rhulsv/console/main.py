@@ -26,6 +26,8 @@ PROGRAMS = {
     "svm-train": "train with LIBSVM's flags, and write its model",
     "svm-predict": "predict with LIBSVM's flags and model",
     "svm-scale": "scale with LIBSVM's flags and range files",
+    "liblinear-train": "train with LIBLINEAR's flags, and write its model",
+    "liblinear-predict": "predict with LIBLINEAR's flags and model",
     "evidence": "tune by Bayesian evidence, and rank the attributes",
 }
 OWN_COMMANDS = ("rhulsv", "sv", "loadsv", "paragen")
@@ -83,7 +85,7 @@ def _without_program(arguments: list[str]) -> int:
 
 
 def _overview() -> str:
-    programs = "".join(f"  {name:<13}{summary}\n" for name, summary in PROGRAMS.items())
+    programs = "".join(f"  {name:<19}{summary}\n" for name, summary in PROGRAMS.items())
     return (
         "usage: rhulsv PROGRAM [ARGUMENTS]\n\n"
         "Support vector machines: two-class and multi-class classification, regression\nand novelty detection.\n\n"

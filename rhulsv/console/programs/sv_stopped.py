@@ -30,8 +30,9 @@ def keep(trained: Trained, is_finished: bool, options: Namespace) -> list[str]:
     except (InputError, OSError) as error:
         return [f"What had been reached could not be kept. {error}"]
     what = "the finished machine" if is_finished else "what had been reached"
+    size = f"{len(machine.support):,} support vectors, " * machine.parameters.has_alphas
     return [
-        f"Kept {what} as {path}: {len(machine.support):,} support vectors, violation {machine.violation:.2g}.",
+        f"Kept {what} as {path}: {size}violation {machine.violation:.2g}.",
         *[HALF_TUNED] * (tuning.out_of_time and not is_finished),
         f"To go on, run the same command with --start {shlex.quote(path)}",
     ]

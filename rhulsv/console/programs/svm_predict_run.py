@@ -20,17 +20,8 @@ from rhulsv.runtime.saving import replacing
 
 def predict_and_report(options: Namespace) -> int:
     machine = _model(options.model, options.probability)
-    assert machine.layout
     regression = machine.parameters.machine == "regression"
-    with_chances, truths, predictions = options.probability and not regression, [], [np.zeros(0)]
-    with replacing(options.output, "w") as file:
-        if with_chances:
-            file.write(_heading(machine))
-        for piece in read_chunks(options.test, format="libsvm", like=machine.layout):
-            truths.append(labels_of(piece))
-            if len(truths[-1]):
-                predictions.append((_write_chances if with_chances else _write_plain)(file, machine, piece.X))
-    y, predicted, lines = np.concatenate(truths), np.concatenate(predictions), []
+    (y, predicted), lines = write_predictions(options, machine), []
     if machine.calibration is not None and not options.probability:
         lines.append("Model supports probability estimates, but disabled in prediction.")
     if regression:
@@ -41,6 +32,21 @@ def predict_and_report(options: Namespace) -> int:
     if not options.quiet:
         show(lines)
     return DONE
+
+
+def write_predictions(options: Namespace, machine: Machine) -> tuple[Array, Array]:
+    """Write a line of output for each row of the test file, and return the rows' labels and predictions."""
+    assert machine.layout
+    regression = machine.parameters.machine == "regression"
+    with_chances, truths, predictions = options.probability and not regression, [], [np.zeros(0)]
+    with replacing(options.output, "w") as file:
+        if with_chances:
+            file.write(_heading(machine))
+        for piece in read_chunks(options.test, format="libsvm", like=machine.layout):
+            truths.append(labels_of(piece))
+            if len(truths[-1]):
+                predictions.append((_write_chances if with_chances else _write_plain)(file, machine, piece.X))
+    return np.concatenate(truths), np.concatenate(predictions)
 
 
 def _model(path: str, probability: bool) -> Machine:
@@ -72,6 +78,7 @@ def _write_chances(file: IO[str], machine: Machine, X: Matrix) -> Array:
         predicted, chances = machine.predict(X), chances[:, ::-1]
     else:
         predicted = machine.classes[chances.argmax(axis=1)]
-        chances = chances.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE) if len(machine.classes) == 2 else chances
+        if len(machine.classes) == 2 and machine.parameters.loss != "logistic":
+            chances = chances.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
     np.savetxt(file, np.column_stack([predicted, chances]), "%d" + " %g" * chances.shape[1])
     return predicted

@@ -1,6 +1,7 @@
 """The parts of a report that describe a machine: its support vectors, its weights, and how training ended."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ DEVIATIONS = {
     "regression": "alpha(0) is for a target above f(x), alpha(1) for one below. Deviation is f(x) minus the target.",
     "novelty": "Deviation is f(x), which is negative for a novelty.",
     "pairs": "Each alpha is for the machine against one of the other classes, in order. Deviation is the least in any.",
+    "joint": "Each alpha is for one class, in order. Deviation is the row's lead over the best other class, less 1.",
     "rest": "Each alpha is for the machine of one class, in order. Deviation is the least in any.",
 }
 
@@ -35,6 +37,26 @@ def resolved(machine: Machine) -> Parameters:
     if p.scaling in ("auto", "plain") and scaling:
         p = replace(p, scaling=scaling.method, scale_lower=scaling.lower, scale_upper=scaling.upper)
     return replace(p, label=machine.layout.label_name) if p.label is None and machine.layout else p
+
+
+def kept_columns(machine: Machine) -> list[str] | None:
+    """Return the names of the columns to which an L1 penalty has left a weight, or None if there is no telling."""
+    layout, is_kept = machine.reading_layout, _kept_attributes(machine)
+    if is_kept is None:
+        return None
+    if not layout.columns:
+        return [name for name, kept in zip(layout.attribute_names, is_kept.tolist(), strict=False) if kept]
+    return [column.name for column, first in layout.placed() if is_kept[first : first + column.width].any()]
+
+
+def _kept_attributes(machine: Machine) -> Array | None:
+    """Return a mask of the attributes with a weight in any function, unless the transform mixes them."""
+    if machine.parameters.penalty != "l1" or machine.learned or machine.reading_layout.has_text:
+        return None
+    sources = np.arange(machine.attributes)
+    for step in machine.transform:
+        sources = step.sources(sources)
+    return np.isin(np.arange(machine.attributes), sources[machine.functions.hyperplanes().any(axis=0)])
 
 
 def to_json(machine: Machine) -> dict[str, Any]:
@@ -57,6 +79,8 @@ def to_json(machine: Machine) -> dict[str, Any]:
         result["laplace_scale"] = machine.laplace_scale
     if machine.parameters.kernel == "linear" and machine.scaling and len(machine.biases) == 1:
         result["weights"], result["intercept"] = (each[0] for each in machine.hyperplanes())
+    if (kept := kept_columns(machine)) is not None:
+        result["kept"] = kept
     return result
 
 
@@ -124,13 +148,13 @@ def _function_names(machine: Machine) -> list[str]:
     assert machine.classes is not None
     names = list(map(label_text, machine.classes))
     if not machine.one_vs_one:
-        return [f"{name} against the rest" for name in names]
+        return names if machine.parameters.is_crammer_singer else [f"{name} against the rest" for name in names]
     return [f"{names[second]} against {names[first]}" for first, second in zip(*voting.pairs(len(names)), strict=True)]
 
 
 def _functions(machine: Machine, lists: Lists) -> list[str]:
     columns = {"SVM": _function_names(machine), "B0": machine.biases.tolist()}
-    if machine.record:
+    if machine.record and not machine.parameters.is_crammer_singer:  # its functions have only the one objective
         columns["Objective"] = machine.record.objectives.tolist()
     return lists.table(list(columns), zip(*columns.values(), strict=True), len(machine.biases))
 
@@ -146,20 +170,25 @@ def weights(machine: Machine, lists: Lists) -> list[str]:
         return ["--full shows the weights.", ""]
     planes, constants = machine.hyperplanes()
     names = ["(constant)", *machine.reading_layout.attribute_names]
+    title, is_kept = "Weights, in the data's own units:", _kept_attributes(machine)
+    if is_kept is not None and not is_kept.all():
+        title = "Weights that are not zero, in the data's own units:"
+        planes, names = planes[:, is_kept], list(compress(names, [True, *is_kept]))
     values = np.column_stack([constants, planes]).T[: lists.limit] + 0
     rows = ([name, *row] for name, row in zip(names, values.tolist(), strict=False))
     header = ["Attribute", *(_function_names(machine) if functions > 1 else ["Weight"])]
-    return ["Weights, in the data's own units:", *lists.table(header, rows, len(names)), ""]
+    return [title, *lists.table(header, rows, len(names)), ""]
 
 
 def multipliers(machine: Machine, data: Dataset, lists: Lists) -> list[str]:
     """The manual's closing table: each support vector's alphas, and its deviation from the margin."""
     functions, places = machine.functions.expansion, np.argsort(machine.support)[: lists.limit]
-    assert functions
+    if functions is None:
+        return []
     coefficients, kind = functions.coefficients[places], machine.parameters.machine
     alphas = np.hstack([coefficients, -coefficients]).clip(0) + 0 if kind == "regression" else np.abs(coefficients)
     if len(machine.biases) > 1:
-        kind = "pairs" if machine.one_vs_one else "rest"
+        kind = "pairs" if machine.one_vs_one else "joint" if machine.parameters.is_crammer_singer else "rest"
     count, support, pieces = alphas.shape[1], machine.support[places], []
     sides = np.repeat(np.arange(len(functions.counts)), functions.counts)[places]
     truth = as_targets(data.y)[support] if kind == "regression" else sides
@@ -188,7 +217,10 @@ def _deviations(machine: Machine, scores: Array, own: Array) -> Array:
     count = len(machine.classes)
     if machine.one_vs_one:
         return least_pairwise(scores, own, count) - 1
-    return np.where(own[:, None] == np.arange(count), scores, -scores).min(axis=1) - 1
+    is_own = own[:, None] == np.arange(count)
+    if machine.parameters.is_crammer_singer:
+        return scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1) - 1
+    return np.where(is_own, scores, -scores).min(axis=1) - 1
 
 
 def certificate(machine: Machine) -> list[str]:

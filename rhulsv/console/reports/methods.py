@@ -2,7 +2,7 @@
 
 import math
 
-from rhulsv.console.reports.description import resolved
+from rhulsv.console.reports.description import kept_columns, resolved
 from rhulsv.console.reports.verdict import short
 from rhulsv.console.reports.wording import in_sentence
 from rhulsv.console.terminal import amount
@@ -14,6 +14,7 @@ from rhulsv.parameters.kinds import Threshold
 from rhulsv.parameters.schema import SETTINGS
 from rhulsv.structures.sequences import TITLES
 
+MOST_NAMED = 20
 TASKS = {
     "pattern": "A support vector classifier",
     "multiclass": "A support vector classifier",
@@ -50,7 +51,22 @@ def peculiarities(machine: Machine) -> list[str]:
     if machine.is_restricted:
         landmarks = count_of(len(machine.support), "landmark")
         lines.append(f"The machine is restricted to {landmarks}. landmarks = none gives the exact one.")
-    return lines + threshold_lines(machine)
+    return lines + kept_lines(machine) + threshold_lines(machine)
+
+
+def kept_lines(machine: Machine) -> list[str]:
+    """Say which columns an L1 penalty has kept."""
+    if machine.parameters.penalty != "l1":
+        return []
+    if (kept := kept_columns(machine)) is None:
+        is_kept = machine.functions.hyperplanes().any(axis=0)
+        return [f"The L1 penalty kept {is_kept.sum():,} of the {len(is_kept):,} terms made from the columns."]
+    layout = machine.reading_layout
+    total = count_of(len(layout.placed()) or layout.width, "column")
+    names = ", ".join(map(short, kept[:MOST_NAMED])) + f" and {len(kept) - MOST_NAMED:,} more" * (
+        len(kept) > MOST_NAMED
+    )
+    return [f"The L1 penalty kept {len(kept):,} of {total}{': ' * bool(kept)}{names}."]
 
 
 def threshold_lines(machine: Machine) -> list[str]:
@@ -78,8 +94,10 @@ def paragraph(machine: Machine) -> str:
     """Return the methods, as a paper would give them."""
     p, record = resolved(machine), machine.record
     kernel = "the blend kernel (a sum of two kernels)" if p.kernel == "blend" else f"the {p.kernel_type.name} kernel"
+    task = "A logistic regression" if p.loss == "logistic" else TASKS[p.machine]
     if record is None:
-        return f"{TASKS[p.machine]} with {kernel} was read from a LIBSVM model."
+        program = "LIBSVM" if machine.functions.expansion else "LIBLINEAR"
+        return f"{task} with {kernel} was read from a {program} model."
     names = [name for name in ("C", "nu", *p.kernel_type.parameters, "epsilon") if SETTINGS[name].applies(p)]
     numbers = [
         (name, value)
@@ -89,8 +107,9 @@ def paragraph(machine: Machine) -> str:
     values = ", ".join(f"{name} = {math.inf if (name, value) == ('C', 0) else value:.4g}" for name, value in numbers)
     rows = f" on {count_of(record.rows, 'row')}" if record.rows else ""
     program = f"rhulsv {record.version}" if record.version else "rhulsv"
-    loss = f" and the {p.loss} loss" if SETTINGS["loss"].applies(p) else ""
-    sentences = [f"{TASKS[p.machine]} with {kernel}{loss} was trained{rows} with {program} ({values})."]
+    loss = f" and the {p.loss} loss" if SETTINGS["loss"].applies(p) and p.loss != "logistic" else ""
+    loss += ", under an L1 penalty," * (p.penalty == "l1")
+    sentences = [f"{task} with {kernel}{loss} was trained{rows} with {program} ({values})."]
     if machine.reading_layout.has_text:
         is_scored = isinstance(machine.transform[1], TextScores)
         ratios = " and by their log-count ratios" * (p.kernel == "linear" and machine.classes is not None)
@@ -108,6 +127,7 @@ def paragraph(machine: Machine) -> str:
         sentences.append(f"The k-mers of {TITLES[p.alphabet]} sequences were matched {places}.")
     if len(machine.biases) > 1:
         scheme = "each pair of classes" if machine.one_vs_one else "each class against the rest"
+        scheme = "each class, and all were trained together (Crammer and Singer)" if p.is_crammer_singer else scheme
         sentences.append(f"There is a classifier for {scheme}.")
     if p.class_weight is not None:
         sentences.append(
@@ -118,7 +138,11 @@ def paragraph(machine: Machine) -> str:
     if record.tuned:
         tried = count_of(record.settings_tried, "setting")
         sentences.append(f"A search of {tried} on held-out training rows chose {_in_words(record.tuned)}.")
-    if machine.classes is not None and machine.calibration is not None:
+    if p.loss == "logistic":
+        sentences.append(
+            "Probabilities are the model's own" + ", corrected for the class weights" * bool(p.class_weight) + "."
+        )
+    elif machine.classes is not None and machine.calibration is not None:
         sentences.append("Probabilities come from Platt scaling of cross-validated scores.")
     if isinstance(machine.rule, Regression) and machine.rule.errors is not None:
         sentences.append("Prediction intervals are conformal, from the errors on held-out rows.")

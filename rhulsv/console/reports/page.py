@@ -56,6 +56,7 @@ def _outputs(machine: Machine) -> list[str]:
         )
     if rule.is_discrete and rule.calibration is not None:
         lines.append("It also gives probabilities.")
+    lines += methods.kept_lines(machine)
     if isinstance(rule, Regression) and rule.errors is not None:
         reach = float(rule.errors[round(100 * USUAL_COVERAGE) - 1])
         width = amount(reach, 3) if rule.log_shift is None else f"a factor of {amount(np.exp(reach), 3)}"

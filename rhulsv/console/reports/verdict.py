@@ -25,7 +25,7 @@ OPTIMALITY = {
     "iteration_limit": "Training met max_iterations before it reached the optimum.",
     "interrupted": "Training was interrupted before it reached the optimum.",
     "stalled": "Rounding errors stopped training short of the optimum.",
-    "imported": "The machine is an imported LIBSVM model, which does not tell how its training ended.",
+    "imported": "The machine is an imported model, which does not tell how its training ended.",
 }
 
 

@@ -91,7 +91,7 @@ def _hessian(Z: Array, is_free: Array) -> Array:
 @compiled
 def _projected(wanted: Array, bounds: Array) -> Array:
     """Return the nearest rows that sum to zero and are within the bounds, by Michelot's method."""
-    x = np.empty(wanted.shape)
+    x: Array = np.empty_like(wanted)
     for i in range(len(x)):
         cost, top = 0.0, -np.inf
         for k in range(x.shape[1]):

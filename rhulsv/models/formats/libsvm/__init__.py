@@ -26,8 +26,13 @@ AS_WRITTEN = Layout(0, "libsvm", index_base=0)
 
 
 def is_model_file(path: str | PathLike[str]) -> bool:
-    """Tell whether a file is a LIBSVM model. A pipe is not looked at, since its first bytes would be lost."""
+    """Tell whether a file is a LIBSVM model."""
+    return begins_with(path, b"svm_type")
+
+
+def begins_with(path: str | PathLike[str], word: bytes) -> bool:
+    """Tell whether a file has a word at its start. A pipe is not looked at, since its first bytes would be lost."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
-        return b"svm_type" in file.read(32).replace(b"\0", b"")  # also after a byte-order mark, and in UTF-16
+        return word in file.read(32).replace(b"\0", b"")  # also after a byte-order mark, and in UTF-16

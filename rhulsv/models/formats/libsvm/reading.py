@@ -2,23 +2,22 @@
 
 import io
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, widened
-from rhulsv.data.dataset import Dataset, count_of
+from rhulsv.data.dataset import Dataset
 from rhulsv.data.layout import Layout
 from rhulsv.data.limits import MAX_ATTRIBUTES, MAX_CLASSES
 from rhulsv.data.readers import libsvm
 from rhulsv.data.readers.chunks import join
 from rhulsv.data.source import DataFile, opened
-from rhulsv.data.text.decimals import number
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.models.formats.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, LARGEST_LABEL, RANGE_ENDING, SVM_TYPES
+from rhulsv.models.formats.libsvm.header import Header, Lines, damaged, lines_of
 from rhulsv.models.formats.libsvm.ranges import Ranges
 from rhulsv.models.functions import KernelExpansions
 from rhulsv.models.machine import Machine
@@ -33,18 +32,13 @@ FIELDS_OF_PROBABILITY = ("probA", "probB", "prob_density_marks")
 WITHOUT_CLASSES = {"one_class": "novelty", "epsilon_svr": "regression", "nu_svr": "regression"}
 BEYOND_ALL = 1e30  # stands for an infinite rho, since a machine takes an infinite score for an overflow
 
-Lines = Iterator[tuple[int, str]]
-
 
 def read(path: str | PathLike[str], like: Layout | None = None) -> Machine:
     """Read a LIBSVM model. Attributes count as in `like`; else from 0 if a support vector has index 0, or from 1."""
     with opened(path := os.fspath(path)) as source:
-        blocks = source.blocks()
-        lines = (line for first, block in blocks for line in enumerate(block.split("\n")[:-1], first))
-        machine = _machine(_Header.of(lines), lines, like)
-        source.file.seek(-2, os.SEEK_END)
-        if not source.file.read().strip(b"\0")[-1:].isspace():  # all that shows of a cut in the last number
-            raise _damaged("its last line has no end")
+        header = Header.of(lines := lines_of(source), "LIBSVM", FIELDS + FIELDS_OF_PROBABILITY, "SV")
+        machine = _machine(header, lines, like)
+        header.check_end(source)
     if os.path.exists(ranges := path + RANGE_ENDING):
         note = f"This model takes scaled data. Scale it with `rhulsv svm-scale -r {ranges}`, or convert the model."
         return replace(machine, notes=(note,))
@@ -80,46 +74,7 @@ def with_ranges(machine: Machine, attributes: Ranges, targets: Ranges | None) ->
     )
 
 
-@dataclass(frozen=True)
-class _Header:
-    fields: dict[str, tuple[int, list[str]]]
-    """Each one's line and words."""
-
-    @classmethod
-    def of(cls, lines: Lines) -> "_Header":
-        fields: dict[str, tuple[int, list[str]]] = {}
-        for line, text in lines:
-            name, *words = text.split() or [""]
-            if name == "SV":
-                return cls(fields)
-            if name and name not in FIELDS + FIELDS_OF_PROBABILITY:
-                raise _damaged(f"{name[:40]!r} is none of its fields", line)
-            fields[name] = line, words
-        raise _damaged("it ends before the line SV")
-
-    def choice(self, name: str, choices: tuple[str, ...]) -> str:
-        line, words = self.field(name)
-        if len(words) != 1 or words[0] not in choices:
-            raise InputError(f"{name} must be one of LIBSVM's: {', '.join(choices)}.", line=line)
-        return words[0]
-
-    def numbers(self, name: str, count: int) -> Array:
-        line, words = self.field(name)
-        return _numbers(words, count, name, line)
-
-    def whole(self, name: str, count: int, least: int, most: int) -> Array:
-        numbers = self.numbers(name, count)
-        if (numbers % 1 != 0).any() or numbers.min() < least or numbers.max() > most:
-            raise _damaged(f"{name} takes whole numbers from {least:,} to {most:,}", self.fields[name][0])
-        return numbers.astype(int)
-
-    def field(self, name: str) -> tuple[int, list[str]]:
-        if name not in self.fields:
-            raise _damaged(f"it has no {name}")
-        return self.fields[name]
-
-
-def _machine(header: _Header, lines: Lines, like: Layout | None) -> Machine:
+def _machine(header: Header, lines: Lines, like: Layout | None) -> Machine:
     kind = WITHOUT_CLASSES.get(header.choice("svm_type", SVM_TYPES))
     (total,) = header.whole("total_sv", 1, 0, LARGEST_LABEL)
     classes, counts, functions, sign = None, np.array([total]), 1, 1
@@ -132,7 +87,7 @@ def _machine(header: _Header, lines: Lines, like: Layout | None) -> Machine:
     if classes is not None and calibration is not None:  # LIBSVM's own chances of such a pair are not numbers
         calibration[abs(biases) == BEYOND_ALL] = 1, 0
     parameters = _parameters(header).changed(machine=kind, scaling="none", probability=calibration is not None)
-    coefficients, data = _vectors(lines, 1 if classes is None else len(classes) - 1, like)
+    coefficients, data = _vectors(header, lines, 1 if classes is None else len(classes) - 1, like)
     if not len(coefficients) == total == counts.sum():
         raise _damaged(f"it has {len(coefficients):,} support vectors, where total_sv or nr_sv says otherwise")
     vectors, support = data.X, np.arange(total)
@@ -165,20 +120,20 @@ def _rule(kind: str, classes: Array | None, calibration: Array | None) -> Rule:
     return Regression(calibration=calibration)
 
 
-def _parameters(header: _Header) -> Parameters:
+def _parameters(header: Header) -> Parameters:
     theirs = header.choice("kernel_type", tuple(KERNEL_TYPES.values()))
     kernel = next(ours for ours, name in KERNEL_TYPES.items() if name == theirs)
     values = {name: float(header.numbers(name, 1)[0]) for name in KERNEL_PARAMETERS.get(kernel, ())}
     return Parameters().changed(kernel=kernel, **values)
 
 
-def _rhos(header: _Header, functions: int) -> Array:
+def _rhos(header: Header, functions: int) -> Array:
     """An infinite rho, which LIBSVM gives a class of weight 0 or nu = 1, settles the answer whatever the row."""
     line, words = header.field("rho")
-    return _numbers([word.lower().replace("inf", str(BEYOND_ALL)) for word in words], functions, "rho", line)
+    return header.parsed([word.lower().replace("inf", str(BEYOND_ALL)) for word in words], functions, "rho", line)
 
 
-def _calibration(header: _Header, kind: str, functions: int) -> Array | None:
+def _calibration(header: Header, kind: str, functions: int) -> Array | None:
     if not header.fields.keys() & FIELDS_OF_PROBABILITY:
         return None
     if kind == "novelty":
@@ -188,12 +143,12 @@ def _calibration(header: _Header, kind: str, functions: int) -> Array | None:
     return np.column_stack([-header.numbers("probA", functions), header.numbers("probB", functions)])
 
 
-def _vectors(lines: Lines, columns: int, like: Layout | None) -> tuple[Array, Dataset]:
+def _vectors(header: Header, lines: Lines, columns: int, like: Layout | None) -> tuple[Array, Dataset]:
     """Without its coefficients a line is a row of a data file, and is read as one under the same line number."""
     coefficients, rows, last = [], io.BytesIO(), 1
     for line, text in lines:
         if words := text.split(maxsplit=columns):
-            coefficients.append(_numbers(words[:columns], columns, "a support vector", line))
+            coefficients.append(header.parsed(words[:columns], columns, "a support vector", line))
             rows.write(("\n" * (line - last) + "0 " + "".join(words[columns:])).encode())
             last = line
     if not coefficients:
@@ -209,12 +164,5 @@ def _serial_numbers(vectors: Matrix, layout: Layout) -> Array:
     return serials.astype(int)
 
 
-def _numbers(words: list[str], count: int, name: str, line: int) -> Array:
-    numbers = np.array([number(word) for word in words])
-    if len(numbers) != count or np.isnan(numbers).any():
-        raise _damaged(f"{name} needs {count_of(count, 'finite number')}", line)
-    return numbers
-
-
-def _damaged(cause: str, line: int | None = None) -> InputError:
-    return InputError(f"This LIBSVM model is damaged or cut short: {cause}. Copy or train it again.", line=line)
+def _damaged(cause: str) -> InputError:
+    return damaged("LIBSVM", cause)
