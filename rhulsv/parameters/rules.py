@@ -69,7 +69,7 @@ def check(parameters: Parameters) -> None:
     """Refuse values that are valid alone but not together."""
     p = implied(parameters)
     kernel = p.kernel_type
-    for name in unused(p):
+    for name in unused(parameters):
         if name in _DECISIVE:
             raise InputError(f"{name} = {getattr(p, name)} cannot be honoured: {_DECISIVE[name]}. Leave {name} out.")
     if p.linear_only:

@@ -261,13 +261,21 @@ class LinearEngine(_Uncached):
         return self.rows.take(positions).dot(self.rows.take(columns).exact_sum(coefficients), self.resources)
 
     def solve_jointly(
-        self, qp: QP, labels: Array, parameters: Parameters, start: Array, report: Report | None, effort: float | None
+        self,
+        qp: QP,
+        labels: Array,
+        parameters: Parameters,
+        starts: list[WarmStart | None],
+        report: Report | None,
+        effort: float | None,
     ) -> list[Solution]:
         """Return each class's share of Crammer and Singer's machine. The QP is that of any class against the rest."""
         from rhulsv.solvers.linear.crammer_singer import solve_crammer_singer
 
         settings = solver_settings(parameters)
-        return solve_crammer_singer(self._posed(qp, settings, effort), labels, start, settings, report)
+        x = np.column_stack([start.coefficients if start else qp.start for start in starts])
+        biases = np.array([start.weights[-1] if start and start.weights is not None else 0.0 for start in starts])
+        return solve_crammer_singer(self._posed(qp, settings, effort), labels, (x, biases), settings, report)
 
 
 @dataclass

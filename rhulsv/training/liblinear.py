@@ -1,15 +1,11 @@
 """LIBLINEAR's conventions in terms of our parameters, for its command and for the linear estimators."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense
 from rhulsv.models.machine import Machine
-
-Task = tuple[Array, dict[str, Any]]
-"""The labels and the settings of one machine."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +27,12 @@ class Stretch:
         return np.vstack([dense(part) for part in weights]) / self.size, np.concatenate(biases)
 
 
-def tasks_for(y: Array, classes: Array, factors: Array, settings: dict[str, Any]) -> list[Task]:
-    """Return the machines to train for classes with these weights, whose functions follow the order of the classes.
+def tasks_for(y: Array, classes: Array, factors: Array, is_joint: bool) -> list[tuple[Array, Array, Array]]:
+    """Return the labels, classes and class weights of each machine to train. Their functions follow the classes' order.
 
     Against the rest, LIBLINEAR weights a class only in that class's own function, which is then a machine apart.
     """
-    if len(classes) > 2 and (factors != 1).any() and settings["multiclass_method"] == 0:
-        own = ({"machine": "pattern", "class_weight": {True: factor}} for factor in factors.tolist())
-        return [(y == label, settings | each) for label, each in zip(classes, own, strict=True)]
-    table = None if (factors == 1).all() else dict(zip(classes.tolist(), factors.tolist(), strict=True))
-    return [(y, settings | {"machine": "pattern" if len(classes) == 2 else "multiclass", "class_weight": table})]
+    if len(classes) <= 2 or is_joint or (factors == 1).all():
+        return [(y, classes, factors)]
+    sides = np.arange(2)
+    return [(1 * (y == label), sides, np.array([1, factor])) for label, factor in zip(classes, factors, strict=True)]

@@ -16,8 +16,6 @@ from rhulsv.training.subproblems import Subproblem
 from rhulsv.training.trainer import Trainer
 from rhulsv.training.warm_starts import WarmStart
 
-Functions = dict[tuple[int | None, int | None], tuple[int, int]]
-
 
 def starts_from(
     machine: Machine, X: Matrix, examples: Examples, subproblems: Sequence[Subproblem]
@@ -26,43 +24,35 @@ def starts_from(
 
     X is the examples before their transform.
     """
-    has_start = len(machine.support) or not machine.parameters.has_alphas
+    has_start = len(machine.support) or machine.weights is not None
     if (machine.classes is None) != (examples.classes is None) or not has_start or machine.is_restricted:
         return [None] * len(subproblems)
     codes = np.zeros(1, int) if examples.classes is None else class_codes(machine.classes, examples.classes)
-    if not machine.parameters.has_alphas:
-        return _from_weights(machine, subproblems, _functions(machine, codes.tolist()))
     rows, functions = _rows_of_support(machine, X, examples, codes), _functions(machine, codes.tolist())
     starts: list[WarmStart | None] = []
     for subproblem in subproblems:
+        plane = None
         coefficients = np.zeros(len(examples.y) + 1)  # the last entry is for the support vectors that have no row
         if (subproblem.positive, subproblem.negative) in functions:
             number, sign = functions[subproblem.positive, subproblem.negative]
             own, values = machine.function(number)
             coefficients[rows[own]] = sign * values
+            if machine.weights is not None:  # the solver drops them if they no longer suit the attributes
+                plane = sign * np.append(machine.weights[number], machine.biases[number])
         sizes = np.abs(coefficients[subproblem.rows])
         largest = sizes == sizes.max()  # if several share the largest size, it must be a bound
-        start = WarmStart(subproblem.rows, coefficients[subproblem.rows], largest & (largest.sum() > 1))
-        starts.append(start if sizes.any() else None)
+        start = WarmStart(subproblem.rows, coefficients[subproblem.rows], largest & (largest.sum() > 1), weights=plane)
+        starts.append(start if sizes.any() or plane is not None else None)
     return starts
 
 
-def _from_weights(machine: Machine, subproblems: Sequence[Subproblem], functions: Functions) -> list[WarmStart | None]:
-    """Start from the weights as they are. The solver drops any that no longer suit the scaling or the attributes."""
-    planes, starts = np.column_stack([machine.functions.hyperplanes(), machine.biases]), list[WarmStart | None]()
-    for each in subproblems:
-        (number, sign), zeros = functions.get((each.positive, each.negative), (0, 0)), np.zeros(len(each.rows))
-        starts.append(WarmStart(each.rows, zeros, zeros != 0, weights=sign * planes[number]))
-    return starts
-
-
-def _functions(machine: Machine, codes: list[int]) -> Functions:
+def _functions(machine: Machine, codes: list[int]) -> dict[tuple[int | None, int | None], tuple[int, int]]:
     """Map a positive and a negative class to the number of their function and its sign."""
     if machine.classes is None:
         return {(None, None): (0, 1)}
     if not machine.one_vs_one:
         return {(code, None): (number, 1) for number, code in enumerate(codes)}
-    functions: Functions = {}
+    functions: dict[tuple[int | None, int | None], tuple[int, int]] = {}
     for number, (first, second) in enumerate(zip(*voting.pairs(len(codes)), strict=True)):
         functions[codes[second], codes[first]], functions[codes[first], codes[second]] = (number, 1), (number, -1)
     return functions
@@ -70,6 +60,8 @@ def _functions(machine: Machine, codes: list[int]) -> Functions:
 
 def _rows_of_support(machine: Machine, X: Matrix, examples: Examples, codes: Array) -> Array:
     """Return for each support vector a row of its own with the same attributes and class, or -1."""
+    if not len(machine.support):
+        return np.zeros(0, int)
     seen = through(machine.transform[1:], widened(X, machine.attributes))
     if (functions := machine.functions.restored(lambda: seen).expansion) is None:
         return np.full(len(machine.support), -1)

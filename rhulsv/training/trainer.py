@@ -114,9 +114,7 @@ class Trainer:
         first, count = self.subproblems[0], len(self.subproblems)
         formulation, engine = first.formulation(self.examples, costs, p), self.engine.take(first.rows, self.share)
         assert isinstance(engine, LinearEngine)
-        qp, labels, start = formulation.qp, self.examples.y[first.rows], np.zeros((len(first.rows), count))
-        for number, own in enumerate(self.starts):
-            start[:, number] = own.coefficients if own else 0
+        qp, labels = formulation.qp, self.examples.y[first.rows]
 
         def progress(fraction: float) -> None:
             for number in range(count):
@@ -125,7 +123,7 @@ class Trainer:
 
         return [
             (formulation.read(_with_limit_named(solution, p)), WarmStart.after(first.rows, qp, solution, None))
-            for solution in engine.solve_jointly(qp, labels, p, start, progress, effort)
+            for solution in engine.solve_jointly(qp, labels, p, self.starts, progress, effort)
         ]
 
     def jobs(self, parameters: Parameters) -> Jobs["Trainer"]:

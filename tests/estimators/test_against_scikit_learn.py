@@ -27,6 +27,10 @@ LINEAR_CASES = [
     ("LinearSVC", (TWO[0] + 3, TWO[1]), {"intercept_scaling": 5, "C": 0.1}),
     ("LinearSVC", FOUR, {}),
     ("LinearSVC", (FOUR[0], FOUR[1].clip(1)), {"class_weight": "balanced"}),
+    ("LinearSVC", TWO, {"penalty": "l1", "C": 0.1, "intercept_scaling": 3}),
+    ("LinearSVC", FOUR, {"penalty": "l1", "class_weight": {1: 3}}),
+    ("LinearSVC", TWO, {"multi_class": "crammer_singer"}),
+    ("LinearSVC", FOUR, {"multi_class": "crammer_singer", "class_weight": {1: 3}, "intercept_scaling": 2}),
     ("LinearSVR", CURVE, {}),
     ("LinearSVR", CURVE, {"loss": "squared_epsilon_insensitive", "epsilon": 0.1, "intercept_scaling": 0.2}),
 ]
@@ -101,6 +105,25 @@ def test_ties_go_to_the_first_class_unless_they_are_broken():
     assert (plain[0] == plain[1]).all()
     assert (broken[0] == broken[1]).all()
     assert (plain[0] != broken[0]).any()
+
+
+@pytest.mark.parametrize("name", ["LinearSVC", "LinearSVR"])
+def test_linear_weights_can_be_made_sparse_and_written_to(name):
+    (X, y), fitted = TWO, both(name, *TWO, max_iter=10**5)[0]
+    answers, weights = fitted.predict(X), fitted.coef_
+    assert scipy.sparse.issparse(fitted.sparsify().coef_)
+    assert fitted.predict(scipy.sparse.csr_array(X)) == pytest.approx(answers)
+    assert np.array_equal(fitted.densify().coef_, weights)
+    fitted.coef_[:] = 0
+    assert np.ptp(fitted.predict(X)) == 0 < np.ptp(answers) and len(answers) == len(y)
+
+
+def test_the_logistic_loss_gives_the_probabilities_of_logistic_regression():
+    from sklearn.linear_model import LogisticRegression
+
+    ours, theirs = estimators.LinearSVC(loss="logistic"), LogisticRegression(solver="liblinear", tol=1e-8)
+    assert ours.fit(*TWO).predict_proba(TWO[0]) == pytest.approx(theirs.fit(*TWO).predict_proba(TWO[0]), abs=1e-3)
+    assert not hasattr(estimators.LinearSVC(), "predict_proba")
 
 
 def test_a_linear_score_of_zero_goes_to_the_first_class():

@@ -79,8 +79,8 @@ def test_a_linear_estimator_with_a_free_bias_is_the_linear_kernel_machine():
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (LinearSVC(penalty="l1"), "penalty"),
-        (LinearSVC(multi_class="crammer_singer"), "multi_class"),
+        (LinearSVC(penalty="l1", loss="hinge"), "penalty"),
+        (LinearSVC(multi_class="pairs"), "multi_class"),
         (LinearSVC(loss="log"), "hinge or squared_hinge"),
         (LinearSVR(intercept_scaling=0), "intercept_scaling"),
         (LinearSVR(intercept_scaling=2, scaling="auto"), "intercept_scaling"),

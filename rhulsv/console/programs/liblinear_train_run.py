@@ -97,7 +97,12 @@ class _Job:
             cause = f"LIBLINEAR's classes are whole numbers of 32 bits, but the labels are {listed(classes)}."
             raise InputError(f"{cause} Give -s 11 for regression, or use `sv`, which takes any labels.", data.path)
         factors, X = _class_weights(options, classes), stretch.rows(widened(data.X, 1))
-        tasks = [(y, settings)] if classes is None else tasks_for(y, classes, factors, settings)
+        tasks = [(y, settings)]
+        if classes is not None and (factors != 1).any():
+            tasks = [
+                (labels, settings | {"class_weight": dict(zip(own.tolist(), weights.tolist(), strict=True))})
+                for labels, own, weights in tasks_for(y, classes, factors, solver.multiclass_method == 2)
+            ]
         requests = [Request.of(Given(X, own, None), Parameters(**USUAL | each), progress) for own, each in tasks]
         return cls(solver, data, y, classes, stretch, requests, options.folds or USUAL_FOLDS)
 

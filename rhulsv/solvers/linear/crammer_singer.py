@@ -39,16 +39,21 @@ REAL_GAIN = 1e-12  # of the objective
 
 
 def solve_crammer_singer(
-    problem: LinearProblem, labels: Array, start: Array, settings: SolverSettings, progress: Report | None = None
+    problem: LinearProblem,
+    labels: Array,
+    start: tuple[Array, Array],
+    settings: SolverSettings,
+    progress: Report | None = None,
 ) -> list[Solution]:
     """Solve to the settings' relative duality gap, and return each class's share of the solution.
 
     The problem's QP gives the rows' costs, as the widths of its boxes, and the kind of bias. `start` has a column of
-    multipliers for each class, and need not be feasible.
+    multipliers for each class, which need not be feasible, and then the biases.
     """
     joint, tolerance = _Joint(problem, labels), settings.gap_tolerance
-    x = joint.feasible(start)
+    x = joint.feasible(start[0])
     weights, report = joint.combination(x), violation_reporter(progress, 1, tolerance)
+    weights[:, -1] += (1 - problem.ridge) * start[1]
     rivals = rival_loops.Rivals(np.empty(x.shape, np.uint32), np.empty(len(x), np.int64))
     rounds, idle, least, highest, goal = 0, 0, math.inf, -math.inf, 1.0
     work, descent_left, newton = ROUND_WORK * x.shape[1] * problem.rows.work, expected_work(problem, x.shape[1]), None
@@ -130,6 +135,7 @@ class _Joint:
 
     def dual(self, x: Array) -> tuple[float, Array]:
         """Return the dual objective at some feasible multipliers near these, and those multipliers."""
+        x = self.feasible(x)
         x = x if self.problem.ridge else x * self._balancing(x)[self.labels, None]
         return float(x[np.arange(len(x)), self.labels].sum()) - self.penalty(self.combination(x)), x
 

@@ -20,7 +20,13 @@ from rhulsv.solvers.linear.systems import LARGEST_FACTORED, factorised, product_
 FEWEST_PASSES, MOST_PASSES = 20, 200  # of a round
 MOST_ROUNDS = 10
 MOST_LEAVING = 10  # weights that Newton's method may bring to zero in a round, at a factorisation each
-FACTORING_CALLS = 100
+FACTORING_CALLS = 30
+FEW = 200  # weights, whose factorisation always costs little
+
+
+def violations(weights: Array, gradient: Array, shares: Array) -> Array:
+    """Return how far each weight is from its KKT condition, given the gradient of all but the penalty."""
+    return np.maximum(np.abs(gradient + shares * np.sign(weights)) - shares * (weights == 0), 0)
 
 
 def solve_lasso(
@@ -35,15 +41,16 @@ def solve_lasso(
         left = min(max(factoring, FEWEST_PASSES * A.work), MOST_PASSES * A.work)
         while counters[0] and left > 0 and not problem.out_of_time:
             work = int(min(left, WORK_AT_ONCE)) + 1
-            work = _passes(A.entries, variables, (weights, image), order, counters, goal, work)
+            work = _passes(A.entries, variables, (weights, image), order, counters, goal / 2, work)
             left, problem.budget.left = left - work, problem.budget.left - work
-        if not counters[0] or problem.out_of_time:
+        # On unscaled columns each step spoils the others' slopes, though none of them sees it.
+        slopes = gradient + A.dot(image, problem.resources)
+        if violations(weights, slopes, shares).max() <= goal or problem.out_of_time:
             break
         free = np.flatnonzero((weights != 0) | (shares == 0))
-        if 0 < len(free) <= LARGEST_FACTORED:
+        if 0 < len(free) <= LARGEST_FACTORED and (counters[0] or len(free) <= FEW):
             rows, old = A.take(free), weights[free]
-            slopes = gradient[free] + rows.dot(image, problem.resources) + shares[free] * np.sign(old)
-            weights[free] = _with_same_signs(rows, slopes, old, shares[free] > 0)
+            weights[free] = _with_same_signs(rows, slopes[free] + shares[free] * np.sign(old), old, shares[free] > 0)
             rows.add(weights[free] - old, image)
     return weights
 

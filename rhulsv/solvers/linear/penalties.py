@@ -11,7 +11,7 @@ import numpy as np
 
 from rhulsv.arrays import EPSILON, Array
 from rhulsv.solvers.cholesky import jittered_cholesky
-from rhulsv.solvers.linear.lasso import solve_lasso
+from rhulsv.solvers.linear.lasso import solve_lasso, violations
 from rhulsv.solvers.linear.losses import TINY
 from rhulsv.solvers.linear.problem import LinearProblem
 from rhulsv.solvers.linear.rows import RowSelection
@@ -23,7 +23,8 @@ SLIGHT = 1e-3  # of the mean curvature: a change that it need never hear of
 CHEAP_MATRIX = 70  # expected passes, below which the matrix beats conjugate gradients from the start
 CHEAP_FACTOR = 200  # and below which it beats coordinate descent on the columns
 FEWEST_ENTERING = 100  # attributes that may join the working set; otherwise it may double
-FORCING = 0.1  # of the violation: how well a step's lasso is solved
+EASING, SUITED = 0.2, 2  # the strength falls to the first share of the largest sum, once that is within the second
+FORCING = 0.1  # of the violation: how well a step's lasso is solved, if that is on the columns
 FINEST = 0.2  # of the tolerance, since the relative gap is about the violation
 
 
@@ -40,6 +41,14 @@ class _Penalty:
     def __init__(self, problem: LinearProblem) -> None:
         self.problem, self.shares = problem, problem.ridges
         self._system: NarrowSystem | None = None
+        self.strength = 1.0
+        """A factor on the penalty, which is 1 in the problem itself."""
+
+    def set_strength(self, strength: float) -> None:
+        self.strength, self.shares = strength, strength * self.problem.ridges
+
+    def ease(self, sums: Array) -> None:
+        """Only the L1 penalty is ever stronger than 1."""
 
     def _hessian(self, slopes: Array) -> NarrowSystem:
         """Return the matrix with nearly these curvatures. Near the optimum few change enough to be worth mending."""
@@ -101,21 +110,27 @@ class L1Penalty(_Penalty):
         return float(self.shares @ np.abs(weights))
 
     def conjugate(self, sums: Array) -> tuple[float, float]:
-        return 1 / max(float(np.abs(self.shares * sums).max()), 1), 0.0
+        return 1 / max(float(np.abs(self.problem.ridges * sums).max()), 1), 0.0
 
     def gap(self, weights: Array, sums: Array) -> float:
         return self.value(weights) - self.conjugate(sums)[0] * float((self.shares * weights) @ sums)
 
     def violations(self, weights: Array, sums: Array) -> Array:
-        return np.maximum(np.abs(sums - self.shares * np.sign(weights)) - self.shares * (weights == 0), 0)
+        return violations(weights, -sums, self.shares)
+
+    def ease(self, sums: Array) -> None:
+        """Lower the strength towards 1, once the weights nearly suit it."""
+        if (largest := float(np.abs(self.problem.ridges * sums).max())) <= SUITED * self.strength:
+            self.set_strength(max(min(EASING * largest, self.strength), 1))
 
     def step(self, weights: Array, sums: Array, slopes: Array) -> Step:
         problem, working = self.problem, self._working_set(weights, sums)
         old, shares, width = weights[working], self.shares[working], problem.rows.width
-        goal = max(FORCING * self.violations(weights, sums).max(), FINEST * self._settings.gap_tolerance)
+        goal = FINEST * (self._settings.gap_tolerance if self.strength == 1 else self.strength)
         if self._is_narrow:
             root = _root(self._hessian(slopes).matrix[np.ix_(working, working)])
         else:
+            goal = max(goal, FORCING * self.violations(weights, sums).max())
             root = problem.held.columns().take(working[:-1]).scaled(np.sqrt(slopes), problem.intercept)
         new = solve_lasso(root, -sums[working], old, shares, goal, problem, self._settings.seed)
         step = np.zeros(len(weights))
@@ -130,7 +145,7 @@ class L1Penalty(_Penalty):
     def _working_set(self, weights: Array, sums: Array) -> Array:
         """List the attributes that have a weight and the worst violators, in order, and then the bias."""
         kept, sizes = weights[:-1] != 0, np.abs(sums[:-1])
-        entering = np.flatnonzero((sizes > 1) & ~kept)
+        entering = np.flatnonzero((sizes > self.strength) & ~kept)
         if not self._is_narrow and len(entering) > (most := max(int(np.count_nonzero(kept)), FEWEST_ENTERING)):
             entering = entering[np.argpartition(sizes[entering], -most)[-most:]]
         kept[entering] = True

@@ -111,7 +111,8 @@ def block_passes(
             k = lists[i, m]
             if moves[m]:
                 loops.add_row(attributes, values, first, last, moves[m], weights[k])
-                x[i, k], sums[k] = costs[i] * (k == labels[i]) - rooms[m], sums[k] + moves[m]
+                x[i, k] = x[i, k] + moves[m] if rooms[m] > 0 else costs[i] * (k == labels[i])
+                sums[k] += moves[m]
             lists[i, kept] = k
             kept += rooms[m] > 0 or claims[m] >= lowest - reach
         counts[i] = kept

@@ -5,6 +5,9 @@
 in the terms of `problem`. Any multipliers x bound the optimum from below, once they meet the equality of a free bias
 and, under the L1 penalty, once no entry of the sum of x z exceeds 1. The duality gap is the certificate.
 
+On data that can be separated, an L1 machine with a large C is nearly a linear programme, and Newton's steps are short.
+It is far quicker to follow the solution from a strong penalty down.
+
 C.-J. Lin, R. C. Weng and S. S. Keerthi, "Trust region Newton method for large-scale logistic regression", JMLR 9, 2008.
 """
 
@@ -27,8 +30,10 @@ from rhulsv.solvers.solution import Solution
 
 SUFFICIENT = 0.01  # of the gain that a step's slope promises
 BEYOND_QUADRATIC = 0.55  # of the same. A step that gains more has met less curvature than expected, and is lengthened
-GROWTH, MOST_TRIALS = 1.6, 60
+CURVATURE = 0.5  # of the same: how much a shortened step must have raised the losses' slope
+GROWTH, MOST_TRIALS = 1.6, 40
 ROUNDING = 50 * EPSILON  # of the objective. The last steps gain less, and still close the gap
+OFTEN_SEPARABLE = 50  # rows for each attribute, below which the L1 penalty starts strong and is eased
 PATIENCE = 5  # steps that neither gain nor narrow the gap
 
 
@@ -51,11 +56,17 @@ def solve_smooth(
     point = method.at(np.zeros(len(problem.ridges)))
     if start is not None and len(start) == len(point.weights):
         point = min(point, method.at(start), key=lambda each: each.objective)
+    if not (penalty.is_smooth or point.weights.any()) and len(problem.rows) < OFTEN_SEPARABLE * problem.rows.width:
+        penalty.strength = math.inf
     report, steps, idle, least = violation_reporter(progress, 1, tolerance), 0, 0, math.inf
     while True:
         sums = problem.combination(point.losses.x)
         problem.budget.left -= problem.rows.work
-        gap, is_last = penalty.gap(point.weights, sums), problem.out_of_time or idle > PATIENCE
+        is_last = problem.out_of_time or idle > PATIENCE
+        if penalty.strength > 1:
+            penalty.ease(0 * sums if is_last else sums)
+            point = point._replace(objective=point.losses.total + penalty.value(point.weights))
+        gap = penalty.gap(point.weights, sums) if penalty.strength == 1 else point.objective
         if gap <= tolerance * point.objective or is_last:
             solution = method.certified(point.weights, tolerance, steps)
             if solution.status != Status.STALLED or is_last:
@@ -109,11 +120,17 @@ class _Method:
             while (longer := along(length := GROWTH * length)).objective < best.objective:
                 best = longer
             return best
+        # Wolfe's conditions. A step that stopped short of the row that blocks it would be blocked by it again.
+        trial, best, short, long = best, point, 0.0, 1.0
         for _ in range(MOST_TRIALS):
-            if best.objective <= (1 + ROUNDING) * point.objective - SUFFICIENT * length * max(promise, 0):
-                return best
-            best = along(length := length / 2)
-        return point
+            if trial.objective > (1 + ROUNDING) * point.objective - SUFFICIENT * length * max(promise, 0):
+                long = length
+            elif length == 1 or (trial.losses.x - point.losses.x) @ -change >= CURVATURE * promise:
+                return trial
+            else:
+                best, short = trial, length
+            trial = along(length := (short + long) / 2)
+        return best
 
     def certified(self, weights: Array, tolerance: float, steps: int) -> Solution:
         """Judge some weights. All is computed afresh, so no rounding is carried over from the way there."""
