@@ -133,7 +133,8 @@ def holds_rows_out(p: Parameters) -> bool:
     """Tell whether training reads the labels for more than the alphas, and so needs folds of its own."""
     is_tuned = bool(to_tune(p)) or "tune" in (p.loss, p.epsilon)
     is_calibrated = p.machine == "novelty" and p.threshold == "auto" and (p.nu is None or p.gamma == "tune")
-    return is_tuned or is_calibrated or reads_labels(p) or p.probability or Threshold.needs_scores(p.threshold)
+    is_calibrated |= p.probability and p.loss != "logistic"
+    return is_tuned or is_calibrated or reads_labels(p) or Threshold.needs_scores(p.threshold)
 
 
 def inherited(p: Parameters, start: Parameters, raw: Examples) -> dict[str, Any]:

@@ -18,8 +18,10 @@ from rhulsv.solvers.linear.rows import RowSelection
 from rhulsv.solvers.linear.systems import LARGEST_FACTORED, NarrowSystem, WideSystem, expected_passes
 from rhulsv.solvers.settings import SolverSettings
 
-STALE = 0.15  # a row's curvature may change by this share before the matrix hears of it
-SLIGHT = 1e-3  # of the mean curvature: a change that it need never hear of
+STALE = 0.25  # a row's curvature may change by this share before the matrix hears of it
+SLIGHT = 0.01  # of the mean curvature: a change that it need never hear of
+MOSTLY = 0.8  # of the rows with any curvature: if more have changed, the matrix is formed anew
+ROUGH_STEP = 0.005  # of the squared gradient. Unlike that of a piecewise quadratic, a step is never exact anyway
 CHEAP_MATRIX = 70  # expected passes, below which the matrix beats conjugate gradients from the start
 CHEAP_FACTOR = 200  # and below which it beats coordinate descent on the columns
 FEWEST_ENTERING = 100  # attributes that may join the working set; otherwise it may double
@@ -55,7 +57,7 @@ class _Penalty:
         if system := self._system:
             changes = slopes - system.slopes
             changed = np.flatnonzero(np.abs(changes) > STALE * slopes + SLIGHT * slopes.mean())
-            if len(changed) <= np.count_nonzero(slopes != 0) / 2:
+            if len(changed) <= MOSTLY * np.count_nonzero(slopes != 0):
                 system.slopes[changed] = slopes[changed]
                 system.mend(changed, changes[changed])
                 return system
@@ -71,7 +73,7 @@ class L2Penalty(_Penalty):
     def __init__(self, problem: LinearProblem) -> None:
         super().__init__(problem)
         self._matrix_passes = expected_passes(problem.held)
-        self._wide = None if self._matrix_passes <= CHEAP_MATRIX else WideSystem(problem, np.zeros(len(problem.rows)))
+        self._wide = None if self._matrix_passes <= CHEAP_MATRIX else WideSystem(problem, np.zeros(0), ROUGH_STEP)
 
     def value(self, weights: Array) -> float:
         return float((self.shares * weights) @ weights) / 2

@@ -15,6 +15,7 @@ SMALL_WORK = SHORTEST_TASK / ENTRY_COST  # entries; fewer are not worth a thread
 WORTH_HALVING = 8  # a sum of outer products must be this many times the cost of a second thread and its matrix
 TOO_NARROW_FOR_BLAS = 10  # attributes
 ROWS_FOR_FILL = 300
+NEARLY_FULL = 2 / 3  # of the cells; the dense form then takes less memory, and far less time
 BLOCK_CELLS = 2**15  # of dense rows, copied for BLAS at a time
 BLOCK_ROWS = 256  # at least, or BLAS would wait for the matrix to come from memory
 
@@ -64,8 +65,8 @@ class RowSelection:
 
     @classmethod
     def of(cls, X: Matrix) -> "RowSelection":
-        """Select all rows of X. It is used as it is, unless it is dense and mostly zeros."""
-        X, (count, width) = X if is_sparse(X) else _compressed_if_faster(X), X.shape
+        """Select all rows of X. It is used as it is, unless it is dense and mostly zeros, or sparse and nearly full."""
+        X, (count, width) = _filled_if_smaller(X) if is_sparse(X) else _compressed_if_faster(X), X.shape
         if is_sparse(X):
             starts, attributes, values = X.indptr, X.indices.astype(np.int32, copy=False), X.data
         else:
@@ -161,7 +162,10 @@ class RowSelection:
         for first in range(0, len(self), step):
             block = self.X.take(self.index[first : first + step].view(np.int64), axis=0)
             own = factors[first : first + step]
-            matrix[: self.width, : self.width] += block.T @ (own[:, None] * block)
+            scaled = np.sqrt(np.abs(own))[:, None] * block  # BLAS computes only half of a matrix times its transpose
+            matrix[: self.width, : self.width] += scaled.T @ (
+                scaled if own.min() >= 0 else np.sign(own)[:, None] * scaled
+            )
             matrix[-1, : self.width] += own @ block
 
     def _tasks(self, passes: float = 1) -> list[slice]:
@@ -172,6 +176,11 @@ class RowSelection:
     def _accumulate(self, loop: Callable[..., None], factors: Array, total: Array, passes: float = 1) -> None:
         for span in self._tasks(passes):
             loop(self.entries, self.index[span], factors[span], total)
+
+
+def _filled_if_smaller(X: Matrix) -> Matrix:
+    """Convert a sparse matrix that has few zeros, as one from a LIBSVM file often does, to dense form."""
+    return X.toarray() if X.nnz >= max(NEARLY_FULL * X.shape[0] * X.shape[1], SMALL_WORK) else X
 
 
 def _compressed_if_faster(X: Array) -> Matrix:

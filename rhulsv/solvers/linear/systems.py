@@ -73,8 +73,8 @@ class NarrowSystem:
 class WideSystem:
     """The system of many attributes. It is solved by conjugate gradients, or by `by_rows` once those are too slow."""
 
-    def __init__(self, problem: LinearProblem, slopes: Array) -> None:
-        self.problem, self.slopes, self.exact = problem, slopes, False
+    def __init__(self, problem: LinearProblem, slopes: Array, reduction: float = CG_REDUCTION) -> None:
+        self.problem, self.slopes, self.reduction, self.exact = problem, slopes, reduction, False
         self.products = 0
         """The products with the matrix that all its steps have taken."""
 
@@ -95,7 +95,7 @@ class WideSystem:
         first = size = remainder @ remainder
         steps_like_factoring = 0 if self.exact else 2 + len(chosen) // 4  # having lost once, they would again
         for _ in range(steps_like_factoring if can_factor else MOST_CG_STEPS):
-            if size <= CG_REDUCTION * first or free.out_of_time:
+            if size <= self.reduction * first or free.out_of_time:
                 break
             image = times(direction)
             length = size / (direction @ image)
@@ -103,7 +103,7 @@ class WideSystem:
             remainder += length * image
             previous, size = size, remainder @ remainder
             direction = size / previous * direction - remainder
-        self.exact = can_factor and size > CG_REDUCTION * first and not free.out_of_time
+        self.exact = can_factor and size > self.reduction * first and not free.out_of_time
         if self.exact:
             step = by_rows(free, slopes)(-gradient, np.zeros(len(chosen)))
             remainder = gradient + times(step)
