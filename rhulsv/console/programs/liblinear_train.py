@@ -5,7 +5,7 @@ from typing import Any
 
 from rhulsv.console.options import Parser
 from rhulsv.console.outputs import Output, check_inputs, check_outputs
-from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers
+from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers, whole
 from rhulsv.console.programs.svm_train import FOLDS, NOT_NEGATIVE, POSITIVE
 
 DESCRIPTION = """Train as LIBLINEAR's train does, with its flags, defaults and model file.
@@ -41,7 +41,7 @@ def _parser() -> Parser:
     add("train", metavar="TRAIN", help="a data file in LIBSVM's format")
     add("model", metavar="MODEL", nargs="?", help="by default, TRAIN's name with .model added, in this folder")
     add = parser.add_argument_group("LIBLINEAR's flags").add_argument
-    add("-s", dest="solver", type=int, choices=SOLVER_TYPES, metavar="TYPE", help="the machine (1, or 2 with -C)")
+    add("-s", dest="solver", type=whole, choices=SOLVER_TYPES, metavar="TYPE", help="the machine (1, or 2 with -C)")
     add("-c", dest="C", type=POSITIVE, help="the cost of an error (1); with -C, the least to try")
     add("-p", dest="epsilon", type=NOT_NEGATIVE, help="errors up to this cost regression nothing (0.1)")
     add("-n", dest="nu", type=NUMBER, default=0.5, help="the share of outliers for type 21 (0.5)")
