@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+from scipy.special import entr, expit
 
 from tests.reference import coefficients_by_row, dense, kernel_matrix
 
@@ -40,6 +41,11 @@ def signs_of(machine, y):
 def check_optimal(machine, X, y, weights):
     p, K, costs, scores = machine.parameters, kernel_of(machine, X), costs_of(machine, y, weights), machine.scores(X)
     assert np.isfinite(K).all(), "kernel"
+    y = machine.rule.as_scores(y) if p.machine == "regression" else y
+    if p.linear_only:
+        Z, bounds = dense(machine.transformed(X)).astype(float), costs * p.C / p.regularization
+        (_check_joint if p.is_crammer_singer else _check_smooth)(machine, Z, y, bounds, scores)
+        return
     for number, signs in enumerate(signs_of(machine, y)):
         c, own = coefficients_by_row(machine, len(y), number), (signs != 0) & (costs > 0)
         assert not c[~own].any()
@@ -55,6 +61,54 @@ def check_optimal(machine, X, y, weights):
             dual = _dual(p, c, sums, targets, costs[own])
             allowed = (p.tolerance * _unit(p, targets) + noise) * np.abs(c).sum() + NEAR * abs(dual)
             assert abs(machine.record.objectives[number] / p.regularization - dual) <= allowed, "objective"
+
+
+def _penalised(p, weights, biases):
+    return np.append(weights, biases if p.bias == "regularized" else [])
+
+
+def _check_smooth(machine, Z, y, bounds, scores):
+    """The loss's slopes at the weights, made feasible, are multipliers whose dual objective is a lower bound."""
+    p = machine.parameters
+    for signs, weights, bias, f in zip(signs_of(machine, y), machine.weights, machine.biases, scores.T, strict=True):
+        own, tube = (signs != 0) & (bounds > 0), p.epsilon if p.machine == "regression" else 0
+        C, targets, f = bounds[own], (y if p.machine == "regression" else signs)[own], f[own]
+        if p.loss == "logistic":
+            loss, c = C @ np.logaddexp(0, -targets * f), C * targets * expit(-targets * f)
+        else:
+            sides = np.sign(targets - f) if p.machine == "regression" else targets
+            errors = (sides * (targets - f) - tube).clip(0)
+            loss, c = C @ errors**2, 2 * C * sides * errors
+        if p.bias == "free":
+            up, down = c.clip(0).sum(), -c.clip(None, 0).sum()
+            c = c * min(up, down) / np.where(c > 0, up or 1, down or 1)
+        w, sums = _penalised(p, weights, bias), _penalised(p, c @ Z[own], c.sum())
+        if p.penalty == "l1":
+            primal, dual, c = loss + np.abs(w).sum(), 0, c / max(np.abs(sums).max(), 1)
+        else:
+            primal, dual = loss + w @ w / 2, -sums @ sums / 2
+        if p.loss == "logistic":
+            dual += C @ (entr(np.abs(c) / C) + entr(1 - np.minimum(np.abs(c) / C, 1)))
+        else:
+            dual += c @ targets - tube * np.abs(c).sum() - c @ (c / C) / 4
+        assert primal - dual <= 2 * p.gap_tolerance * primal + NEAR * C.sum(), f"gap {primal:g} {dual:g}"
+
+
+def _check_joint(machine, Z, y, bounds, scores):
+    """Two classes have one function, of which each class has half."""
+    p, is_own = machine.parameters, y[:, None] == machine.classes
+    weights, biases = machine.functions.hyperplanes(), machine.biases
+    c = np.column_stack([coefficients_by_row(machine, len(y), number) for number in range(len(biases))])
+    if len(biases) == 1:
+        halves = np.array([-0.5, 0.5])
+        c, scores, weights, biases = c * halves, scores * halves, halves[:, None] * weights, halves * biases
+    assert (c <= is_own * bounds[:, None] * (1 + NEAR)).all(), "bounds"
+    totals = np.append(c.sum(axis=1), c.sum(axis=0) if p.bias == "free" else [])
+    assert np.abs(totals).max() <= NEAR * max(np.abs(c).sum(), bounds.max()), "equality"
+    w, sums = _penalised(p, weights, biases), _penalised(p, c.T @ Z, c.sum(axis=0))
+    primal = w @ w / 2 + bounds @ ((scores + ~is_own).max(axis=1) - (scores * is_own).sum(axis=1))
+    dual = c[is_own].sum() - sums @ sums / 2
+    assert primal - dual <= 2 * p.gap_tolerance * primal + NEAR * bounds.sum(), f"gap {primal:g} {dual:g}"
 
 
 def _unit(p, targets):

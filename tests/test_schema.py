@@ -69,6 +69,7 @@ VALUES = {
     "seed": [1, 2**32 - 1],
 }
 CHANCES = {"machine": 1, "kernel": 0.8, "C": 0.7, "gamma": 0.6, "chunking": 0.4, "optimizer": 0.4, "nu": 0.25}
+NOT_WITH_LINEAR_ONLY = {"kernel", "form", "chunking", "optimizer", "nu"}
 RARE = {"device", "time_limit", "metric", "positive"}
 
 
@@ -90,6 +91,8 @@ def drawn_settings(rng, fixed):
             settings[name] = pick(rng, values_of(setting))
     if (settings.get("form") in ("primal", "consensus") and rng.random() < 0.9) or rng.random() < 0.1:
         settings["kernel"] = "linear"
+    if rhulsv.Parameters().changed(**settings | fixed).linear_only and rng.random() < 0.9:
+        settings = {name: value for name, value in settings.items() if name not in NOT_WITH_LINEAR_ONLY}
     if rng.random() < 0.9:
         for name in rules.unused(rhulsv.Parameters().changed(**settings | fixed)):
             settings.pop(name, None)

@@ -378,6 +378,7 @@ class Parameters:
 
     @property
     def is_crammer_singer(self) -> bool:
+        """Whether the functions of all classes are trained together."""
         return self.multiclass_method == 2 and _classifies(self)
 
     @property

@@ -61,7 +61,8 @@ def prepare(given: Given, parameters: Parameters, changing: bool = False) -> tup
     if y is not None and isinstance(parameters.class_weight, dict) and parameters.machine != "regression":
         _drop_weightless_classes(y, weights, parameters.class_weight, must_exist=not changing)
     parameters = parameters.trusting(machine=choose_machine(y if y is None else y[weights > 0], parameters))
-    rules.check(parameters := rules.implied(parameters))
+    rules.check(parameters)
+    parameters = rules.implied(parameters)
 
     classes = None
     if y is None:

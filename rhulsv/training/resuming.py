@@ -40,7 +40,7 @@ def starts_from(
             if machine.weights is not None:  # the solver drops them if they no longer suit the attributes
                 plane = sign * np.append(machine.weights[number], machine.biases[number])
         sizes = np.abs(coefficients[subproblem.rows])
-        largest = sizes == sizes.max()  # if several share the largest size, it must be a bound
+        largest = (sizes == sizes.max()) & (sizes > 0)  # if several share the largest size, it must be a bound
         start = WarmStart(subproblem.rows, coefficients[subproblem.rows], largest & (largest.sum() > 1), weights=plane)
         starts.append(start if sizes.any() or plane is not None else None)
     return starts

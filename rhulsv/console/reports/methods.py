@@ -60,7 +60,7 @@ def kept_lines(machine: Machine) -> list[str]:
         return []
     if (kept := kept_columns(machine)) is None:
         is_kept = machine.functions.hyperplanes().any(axis=0)
-        return [f"The L1 penalty kept {is_kept.sum():,} of the {len(is_kept):,} terms made from the columns."]
+        return [f"The L1 penalty kept {is_kept.sum():,} of the {is_kept.size:,} terms made from the columns."]
     layout = machine.reading_layout
     total = count_of(len(layout.placed()) or layout.width, "column")
     names = ", ".join(map(short, kept[:MOST_NAMED])) + f" and {len(kept) - MOST_NAMED:,} more" * (

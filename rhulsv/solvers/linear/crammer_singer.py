@@ -152,7 +152,10 @@ class _Joint:
         problem, rows, classes = self.problem, self.problem.held, x.shape[1]
         bias, curvatures = coupled(problem, problem.typical + 1 / self.costs.max())
         order = np.flatnonzero(rivals.counts > 1).view(np.uint64)
-        variables, point = (rows.index, self.labels, self.costs, curvatures), (x, weights, x.sum(axis=0))
+        variables, point = (
+            (rows.index, self.labels, self.costs, curvatures),
+            (x, weights, x.sum(axis=0), weights[:, -1].copy()),
+        )
         counters, extremes, read = np.array([len(order), len(order), seed]), np.array([np.inf, 0.0]), 0
         while read < budget and not problem.out_of_time:
             work = int(min(WORK_AT_ONCE, budget - read + 1, classes * problem.budget.left + 1))

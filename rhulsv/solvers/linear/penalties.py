@@ -20,6 +20,7 @@ from rhulsv.solvers.settings import SolverSettings
 
 STALE = 0.25  # a row's curvature may change by this share before the matrix hears of it
 SLIGHT = 0.01  # of the mean curvature: a change that it need never hear of
+EASY_STEPS = 25  # a problem that takes more gets the exact matrix
 MOSTLY = 0.8  # of the rows with any curvature: if more have changed, the matrix is formed anew
 ROUGH_STEP = 0.005  # of the squared gradient. Unlike that of a piecewise quadratic, a step is never exact anyway
 CHEAP_MATRIX = 70  # expected passes, below which the matrix beats conjugate gradients from the start
@@ -43,6 +44,7 @@ class _Penalty:
     def __init__(self, problem: LinearProblem) -> None:
         self.problem, self.shares = problem, problem.ridges
         self._system: NarrowSystem | None = None
+        self._steps = 0
         self.strength = 1.0
         """A factor on the penalty, which is 1 in the problem itself."""
 
@@ -54,7 +56,8 @@ class _Penalty:
 
     def _hessian(self, slopes: Array) -> NarrowSystem:
         """Return the matrix with nearly these curvatures. Near the optimum few change enough to be worth mending."""
-        if system := self._system:
+        self._steps += 1
+        if (system := self._system) and self._steps <= EASY_STEPS:
             changes = slopes - system.slopes
             changed = np.flatnonzero(np.abs(changes) > STALE * slopes + SLIGHT * slopes.mean())
             if len(changed) <= MOSTLY * np.count_nonzero(slopes != 0):

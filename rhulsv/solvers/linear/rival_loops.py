@@ -13,6 +13,7 @@ from rhulsv.solvers.linear import loops
 from rhulsv.solvers.linear.loops import NEAR, ONE, ROW_WORK, Entries, compiled
 
 NEWCOMERS = 4  # classes at their bounds that a row's list may take in for a round
+FAR = 5  # goals. Once a bias has moved so far the lists are out of date, and the rows left might never stop it
 PAIR_STEPS = 4  # in a visit to a row. The exact solution would spread over classes that must later be dropped again
 
 
@@ -55,7 +56,7 @@ def block_passes(
     entries: Entries,
     variables: tuple[Array, ...],
     bias: tuple[float, ...],
-    point: tuple[Array, Array, Array],
+    point: tuple[Array, ...],
     rivals: Rivals,
     order: Array,
     counters: Array,
@@ -67,7 +68,7 @@ def block_passes(
     starts, attributes, values = entries
     index, labels, costs, curvatures = variables
     intercept, ridge, coupling, influence = bias
-    x, weights, sums = point
+    x, weights, sums, first_biases = point
     lists, counts = rivals
     position, active, random = counters
     violation, reach = extremes
@@ -79,6 +80,7 @@ def block_passes(
                 excess = intercept * sums[k] - ridge * weights[k, -1]
                 weights[k, -1] += coupling * excess
                 drift = max(drift, influence * abs(excess) * (1 - ridge * coupling))
+                active *= abs(weights[k, -1] - first_biases[k]) <= FAR * goal
             active, violation, read = active * (violation + drift > goal), 0.0, read + ROW_WORK
             random = loops.shuffle(order, active, random)
             if not active:
