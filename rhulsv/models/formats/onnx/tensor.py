@@ -160,12 +160,13 @@ def _matmul(rows: Tensor, matrix: Array) -> Tensor:
 OPERATORS: dict[Any, str] = {
     np.add: "Add", np.subtract: "Sub", np.multiply: "Mul", np.divide: "Div", np.negative: "Neg",
     np.absolute: "Abs", np.minimum: "Min", np.maximum: "Max", np.floor: "Floor", np.sqrt: "Sqrt",
-    np.exp: "Exp", np.log: "Log", np.tanh: "Tanh", np.cos: "Cos", np.sin: "Sin", np.isnan: "IsNaN",
+    np.exp: "Exp", np.log: "Log", np.tanh: "Tanh", np.sin: "Sin", np.isnan: "IsNaN",
     np.equal: "Equal", np.less: "Less", np.greater: "Greater", np.bitwise_and: "And", np.bitwise_or: "Or",
     np.less_equal: "LessOrEqual", np.greater_equal: "GreaterOrEqual",
     np.floor_divide: "Div",  # of whole numbers that are not negative
 }  # fmt: skip
 COMPOSED: dict[Any, Callable[..., Any]] = {
+    np.cos: lambda x: np.sin(x + np.pi / 2),  # onnxruntime 1.20 has no cosine in float64
     np.log1p: lambda x: np.log(1 + x),
     np.hypot: lambda x, y: np.sqrt(x * x + y * y),
     np.remainder: lambda x, y: x - np.floor(x / y) * y,
