@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rhulsv.arrays import dense
 from rhulsv.errors import InputError
-from rhulsv.models.formats.onnx.graph import Writer
+from rhulsv.models.formats.onnx.graph import AXES_AS_INPUT, Writer
 from rhulsv.models.formats.onnx.refusals import refusal
 from rhulsv.models.formats.onnx.rules import answers_of
 from rhulsv.models.formats.onnx.tensor import Tensor, apply, placeholder
@@ -86,7 +86,8 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     }
     container.nodes += writer.nodes(named)
     container.initializers += writer.initializers
-    container.node_domain_version_pair_sets |= {(domain, 1 if domain else opset) for domain in writer.domains}
+    needed = min(opset, max(AXES_AS_INPUT.values()))  # later opsets change nothing here, and fewer runtimes have them
+    container.node_domain_version_pair_sets |= {(domain, 1 if domain else needed) for domain in writer.domains}
 
 
 def _parse(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:

@@ -47,6 +47,18 @@ def test_a_libsvm_model_takes_its_range_file_along(rhulsv):
     assert (run(session_of("m.onnx"), (50 * X).astype(np.float32))["label"] == column("prediction")).all()
 
 
+@pytest.mark.parametrize("flags", ["-s 0 -B 1", "-s 4", "-s 11"])
+def test_a_liblinear_model(rhulsv, flags):
+    X, y = blobs(80, classes=3)
+    write_rows("train.dat", X, y)
+    rhulsv("convert train.dat train.libsvm")
+    rhulsv("liblinear-train", flags, "train.libsvm my.model")
+    rhulsv("liblinear-predict train.libsvm my.model answers")
+    assert rhulsv("convert my.model m.onnx").status == 0
+    first, *_ = run(session_of("m.onnx"), X.astype(np.float32)).values()
+    np.testing.assert_allclose(first, np.loadtxt("answers"), atol=1e-4)
+
+
 def test_mistakes_get_a_remedy(rhulsv, saved, monkeypatch):
     outcomes = {"machine": rhulsv("convert out.csv m.onnx"), "--label": rhulsv("convert m.sv m.onnx --label x")}
     monkeypatch.setitem(sys.modules, "onnx", None)

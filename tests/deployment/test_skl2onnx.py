@@ -47,7 +47,14 @@ def test_the_outputs_are_like_those_of_scikit_learns(name):
 @pytest.mark.parametrize("y", [CODES % 2 == 0, np.array(list("abcd"))[CODES]], ids=["two", "four"])
 @pytest.mark.parametrize(
     "estimator",
-    [SVC(), SVC(break_ties=True, scaling="auto"), SVC(decision_function_shape="ovo"), NuSVC(), LinearSVC()],
+    [
+        SVC(),
+        SVC(break_ties=True, scaling="auto"),
+        SVC(decision_function_shape="ovo"),
+        NuSVC(),
+        LinearSVC(),
+        LinearSVC(multi_class="crammer_singer"),
+    ],
     ids=repr,
 )
 def test_classifiers_give_labels_and_scores(estimator, y):
@@ -64,6 +71,14 @@ def test_probabilities_and_the_options_for_them(opset):
     for raw, method in {False: model.predict_proba, True: model.decision_function}.items():
         found = outputs(model, target_opset=opset, options={id(model[-1]): {"zipmap": False, "raw_scores": raw}})
         np.testing.assert_allclose(found["probabilities"], method(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_logistic_probabilities_from_sparse_weights(classes):
+    model = LinearSVC(penalty="l1", loss="logistic").fit(X, CODES % classes).sparsify()
+    labels, chances = outputs(model, options={"zipmap": False}).values()
+    assert (labels == model.predict(X)).all()
+    np.testing.assert_allclose(chances, model.predict_proba(X), atol=1e-6)
 
 
 def test_a_class_without_weight_keeps_its_column():
