@@ -11,7 +11,7 @@ from rhulsv.data.labels import as_labels, class_codes
 from rhulsv.data.matrix import as_matrix
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.schema import Parameters
-from rhulsv.training.absent import constant_machine, with_classes
+from rhulsv.training.absent import SURE, constant_machine, with_classes
 from rhulsv.tuning.training import train
 
 
@@ -54,7 +54,7 @@ def train_classes(X: Matrix, y: Array, weights: Array, start: Any, parameters: P
         machine = constant_machine(as_matrix(X), classes[has_weight], parameters.changed(**extra))
     else:
         machine = train(X, y, weights, start=start, parameters=parameters, **extra)
-    return with_classes(machine, classes)
+    return with_classes(machine, classes, SURE if parameters.loss == "logistic" else 1)  # its scores are log odds
 
 
 def _plain(labels: Array) -> Array:

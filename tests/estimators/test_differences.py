@@ -23,6 +23,8 @@ CLASSIFIERS = [
     (SVC, {"multiclass_method": 0}),
     (NuSVC, {}),
     (LinearSVC, {}),
+    (LinearSVC, {"penalty": "l1"}),
+    (LinearSVC, {"multi_class": "crammer_singer"}),
 ]
 
 
@@ -47,6 +49,10 @@ def test_a_class_of_weight_zero_has_no_probability_and_no_support(absent, method
     assert np.delete(chances, absent, axis=1) == pytest.approx(expected, abs=0.01)
     assert chances[:, absent].max() < 1e-15 and not fitted.n_support_[absent].any()
     assert fitted.dual_coef_.shape == (4 - method, len(fitted.support_))
+
+
+def test_the_logistic_loss_gives_a_class_without_weight_no_probability():
+    assert LinearSVC(loss="logistic").fit(X, y, y != 1).predict_proba(X)[:, 1].max() < 1e-9
 
 
 @pytest.mark.parametrize("weights", [{1: 0}, {0: 0, 3: 2}], ids=str)
