@@ -7,6 +7,7 @@ import numpy as np
 from rhulsv.arrays import Array
 
 PIECES = 8
+DECIMALS = 9  # of robustly scaled values; a piece between two that differ by rounding could get any slope
 
 
 class Cuts(NamedTuple):
@@ -25,7 +26,7 @@ class Cuts(NamedTuple):
         """
         ends, ranks = np.zeros((2, X.shape[1], PIECES + 1))
         for attribute, x in enumerate(X.T):
-            values, counts = np.unique(x, return_counts=True)
+            values, counts = np.unique(x.round(DECIMALS), return_counts=True)
             middles = (counts.cumsum() - counts / 2) / len(x) - 0.5
             places = middles + np.linspace(0, 1, len(values))
             chosen = np.unique(
