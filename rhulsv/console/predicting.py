@@ -10,7 +10,7 @@ from rhulsv.arrays import Array, Matrix
 from rhulsv.console.unusual import far_attributes, outside, remarks_on
 from rhulsv.data.dataset import Dataset
 from rhulsv.errors import about
-from rhulsv.models import voting
+from rhulsv.models import many_pairs, voting
 from rhulsv.models.machine import Machine
 from rhulsv.models.rules import Regression
 from rhulsv.runtime.resources import Progress, Resources
@@ -44,8 +44,10 @@ def predict(machine: Machine, data: Dataset, with_scores: bool = False, progress
     is_exact = with_scores or rule.calibration is not None
     with about(data.path):
         if rule.has_many_pairs and not is_exact and machine.parameters.metric not in RANKING:
-            X = data.X
-            return Predicted(machine.predict(X), outside=outside(machine, X), far=far_attributes(machine, X))
+            return _placed(Predicted(machine.predict(data.X)), machine, data.X, with_scores)
+        if many_pairs.has_tournament(machine) and rule.calibration is None:
+            codes, decisions = many_pairs.standings(machine, data.X)
+            return _placed(Predicted(np.asarray(rule.labels)[codes], decisions), machine, data.X, with_scores)
         for scores in machine.score_batches(data.X, exact=is_exact):
             pieces.append(_read(machine, data.X, slice(done, done + len(scores)), scores, with_scores))
             done += len(scores)
@@ -67,11 +69,15 @@ def within_time(machine: Machine, data: Dataset, resources: Resources) -> Datase
     return None if count >= rows else data.take(np.sort(order[: max(count, PROBED_ROWS)]))
 
 
+def _placed(found: Predicted, machine: Machine, X: Matrix, in_words: bool) -> Predicted:
+    """Add to some answers whether their rows lie where the machine can be trusted."""
+    found = found._replace(outside=outside(machine, X), far=far_attributes(machine, X))
+    return found._replace(remarks=remarks_on(machine, X, found.outside, found.far)) if in_words else found
+
+
 def _read(machine: Machine, X: Matrix, rows: slice, scores: Array, with_scores: bool) -> Predicted:
     rule, X = machine.rule, X if len(scores) == X.shape[0] else X[rows]
-    found = Predicted(rule.predictions(scores), outside=outside(machine, X), far=far_attributes(machine, X))
-    if with_scores:
-        found = found._replace(remarks=remarks_on(machine, X, found.outside, found.far))
+    found = _placed(Predicted(rule.predictions(scores)), machine, X, with_scores)
     if isinstance(rule, Regression):
         return found if rule.errors is None else found._replace(intervals=rule.intervals(found.values))
     if scores.shape[1] == 1:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -124,17 +123,26 @@ class KernelExpansions(DecisionFunctions, kind="kernel expansions"):
     ) -> Array:
         if not (isinstance(rule, Classification) and rule.has_many_pairs and len(self.support)):
             return super().codes(X, parameters, rule, transform)
-        tournament, step = self._tournament, 1 + TOURNAMENT_VALUES // len(self.support)
+        return self.in_tournament(X, parameters, lambda each, values, _: each.winners(values, rule.ties), transform)
 
-        def winners(first: int) -> list[int]:
+    def in_tournament(
+        self,
+        X: Matrix,
+        parameters: Parameters,
+        read: Callable[[Tournament, Array, slice], Array],
+        transform: Callable[[Matrix], Matrix] | None = None,
+    ) -> Array:
+        """Join what `read` makes of each batch of rows, given its kernel values and where it lies in X."""
+        tournament, step = self._tournament, 1 + TOURNAMENT_VALUES // max(len(self.support), 1)
+
+        def of_batch(first: int) -> Array:
+            rows = slice(first, first + step)
             with np.errstate(all="ignore"):
-                Z = transform(X[first : first + step]) if transform else X[first : first + step]
-                values = _finite(self._operator(Z, "cpu").values(Z), self.kernel)
-            return [tournament.winner(row, rule.ties) for row in values]
+                Z = transform(X[rows]) if transform else X[rows]
+                return read(tournament, _finite(self._operator(Z, "cpu").values(Z), self.kernel), rows)
 
         with serial_blas():
-            found = Resources(parameters.threads).map(winners, range(0, X.shape[0], step))
-        return np.fromiter(chain(*found), int)
+            return np.concatenate(Resources(parameters.threads).map(of_batch, range(0, max(X.shape[0], 1), step)))
 
     @cached_property
     def _tournament(self) -> Tournament:

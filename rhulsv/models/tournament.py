@@ -35,6 +35,32 @@ class Tournament:
         scores[code + 1 :] = -(scores[code + 1 :] + sums[code:])
         return scores
 
+    def least_duels(self, values: Array, codes: Array) -> Array:
+        """Return for each row of kernel values the least score in favour of the class with its code."""
+        return np.array([np.delete(self.duels(row, code), code).min() for row, code in zip(values, codes, strict=True)])
+
+    def standings(self, values: Array) -> Array:
+        """Return `voting.standings` for some rows of kernel values, from the pairs of one class at a time."""
+        from scipy.sparse import csr_array
+
+        values, classes = np.ascontiguousarray(values.T), len(self._biases)
+        votes, margins = np.zeros((2, classes, values.shape[1]))
+        for code in range(classes - 1):
+            (first, last), later = self._starts[code : code + 2], slice(code + 1, None)
+            entries = self._against[code, last:], np.arange(last, len(values)), self._starts[later] - last
+            scores = csr_array(entries, shape=(classes - code - 1, len(values))) @ values
+            scores += self._coefficients[first:last, code:].T @ values[first:last]
+            scores += self._biases[code, later, None]
+            votes[later] += (are_lost := scores >= 0)
+            votes[code] += len(scores) - np.count_nonzero(are_lost, axis=0)
+            margins[later] += scores
+            margins[code] -= scores.sum(axis=0)
+        return voting.standing(votes, margins).T
+
+    def winners(self, values: Array, ties: str) -> Array:
+        """Return the `winner` for each row of kernel values."""
+        return np.array([self.winner(row, ties) for row in values], int)
+
     def winner(self, values: Array, ties: str) -> int:
         """Return the winning class for a row with these kernel values."""
         code = int(self._owners[values.argmax()]) if len(values) else 0

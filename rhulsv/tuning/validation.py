@@ -15,6 +15,7 @@ from rhulsv.arrays import Array
 from rhulsv.data.folds import USUAL_FOLDS, holdout, k_fold
 from rhulsv.data.labels import REGRESSION_METRICS
 from rhulsv.errors import InputError
+from rhulsv.models import many_pairs
 from rhulsv.models.machine import Machine
 from rhulsv.models.voting import MANY_CLASSES
 from rhulsv.parameters.schema import Parameters
@@ -212,11 +213,7 @@ def _once(request: Request, p: Parameters, scheme: Scheme, with_scores: bool) ->
     resources.progress(TASK, 0)
     is_many = rule_for(examples, p).has_many_pairs and len(folds) < len(examples.by_content)  # they train afresh faster
     if holds_rows_out(p) or is_many or examples.has_text:  # whose vocabulary is learnt in each fold
-        sent = replace(request, parameters=p, resources=Resources(), start=None)
-        done = counting(resources, TASK, len(folds))
-        with serial_blas():
-            job = partial(_whole_job, with_scores=with_scores)
-            held, choices = zip(*run_jobs(request, Request.on, sent, job, folds, done), strict=True)
+        held, choices = zip(*whole_jobs(request, p, folds, with_scores), strict=True)
         return Validation.of_jobs(scorer, list(held), p, list(choices))
     p = settled(p, request.scaled)
     with serial_blas():
@@ -235,6 +232,16 @@ def _once(request: Request, p: Parameters, scheme: Scheme, with_scores: bool) ->
     return Validation(scorer, joined, len(folds), p, [])
 
 
+def whole_jobs(
+    request: Request, p: Parameters, folds: list[Fold], with_scores: bool
+) -> list[tuple[OutOfFold, dict[str, Any]]]:
+    """Do the whole job of these parameters without each fold in turn, as `_whole_job` does."""
+    sent = replace(request, parameters=p, resources=Resources(), start=None)
+    job, done = partial(_whole_job, with_scores=with_scores), counting(request.resources, TASK, len(folds))
+    with serial_blas():
+        return run_jobs(request, Request.on, sent, job, folds, done)
+
+
 def _whole_job(request: Request, fold: Fold, with_scores: bool) -> tuple[OutOfFold, dict[str, Any]]:
     """Fit the transform, tune and train without a fold's rows. Return their scores, and what tuning chose."""
     machine, tuning, _ = request.without(fold.left_out).train(1 / request.resources.threads)
@@ -249,5 +256,7 @@ def answers_of(machine: Machine, raw: Examples, fold: Fold, with_scores: bool = 
     is_needed = with_scores or machine.calibration is not None or machine.parameters.metric in RANKING
     if machine.rule.has_many_pairs and not is_needed:
         return OutOfFold(fold.scored, machine.codes(raw.X[fold.scored]), np.zeros(len(fold.scored)), machine.status)
+    if many_pairs.has_tournament(machine) and machine.calibration is None:
+        return OutOfFold(fold.scored, *many_pairs.standings(machine, raw.X[fold.scored]), machine.status)
     batches = machine.score_batches(raw.X[fold.scored], exact=machine.calibration is not None)
     return OutOfFold.read(fold.scored, batches, machine.rule, machine.status)

@@ -10,7 +10,8 @@ from sklearn.svm import SVC
 
 import rhulsv
 from rhulsv.console.main import run
-from rhulsv.models import voting
+from rhulsv.console.predicting import least_pairwise
+from rhulsv.models import functions, many_pairs, voting
 from rhulsv.models.tournament import Tournament
 from rhulsv.training.trainer import Trainer
 from tests.optimality import check_optimal
@@ -106,3 +107,16 @@ def test_the_report_is_whole_and_cross_validation_is_as_usual(tmp_path, capsys, 
     monkeypatch.setattr(voting, "MANY_CLASSES", 100)
     (line,) = (line for line in report().splitlines() if line.startswith("Cross-validated"))
     assert line in piped
+
+
+@pytest.mark.parametrize("ties", ["margin", "first"])
+def test_standings_and_deviations_are_those_of_all_pairs(ties, monkeypatch):
+    monkeypatch.setattr(functions, "TOURNAMENT_VALUES", 1000)
+    random, y = np.random.default_rng(0), np.repeat(np.arange(12), 5)
+    seen, X = random.normal(size=(2, 60, 2))
+    machine = rhulsv.train(seen, y, machine="multiclass", C=1, gamma=1)
+    machine = replace(machine, rule=replace(machine.rule, ties=ties))
+    codes, standings = many_pairs.standings(machine, X)
+    assert (codes == machine.predict(X)).all()
+    assert standings == pytest.approx(machine.decision_function(X))
+    assert many_pairs.least_duels(machine, X, y) == pytest.approx(least_pairwise(machine.scores(X), y, 12))

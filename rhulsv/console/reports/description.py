@@ -12,7 +12,7 @@ from rhulsv.console.reports.parameters import parameter_block
 from rhulsv.console.reports.tables import RULE, SIGNS, Lists, field
 from rhulsv.data.dataset import Dataset
 from rhulsv.data.labels import as_targets, label_text
-from rhulsv.models import voting
+from rhulsv.models import many_pairs, voting
 from rhulsv.models.functions import KernelExpansions
 from rhulsv.models.machine import Machine
 from rhulsv.models.rules import Regression
@@ -192,9 +192,12 @@ def multipliers(machine: Machine, data: Dataset, lists: Lists) -> list[str]:
     count, support, pieces = alphas.shape[1], machine.support[places], []
     sides = np.repeat(np.arange(len(functions.counts)), functions.counts)[places]
     truth = as_targets(data.y)[support] if kind == "regression" else sides
-    for scores in machine.score_batches(data.X[support]) if len(support) else ():
-        pieces.append(_deviations(machine, scores, truth[: len(scores)]))
-        truth = truth[len(scores) :]
+    if many_pairs.has_tournament(machine):
+        pieces.append(many_pairs.least_duels(machine, data.X[support], truth) - 1)
+    else:
+        for scores in machine.score_batches(data.X[support]) if len(support) else ():
+            pieces.append(_deviations(machine, scores, truth[: len(scores)]))
+            truth = truth[len(scores) :]
     template = "%5d" + "%13g" * count + "      %g"
     rows = np.column_stack([file_positions(data, support) + 1, alphas, np.concatenate([[], *pieces])])
     return [
