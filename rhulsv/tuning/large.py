@@ -5,6 +5,7 @@ exact machine is quick, how many landmarks are enough if it is not, and whether 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -64,12 +65,23 @@ def on_sample(sample: Examples, p: Parameters, rows: int, resources: Resources, 
     chosen = first.parameters
     tuning = replace(first, examples=transformed(sample, chosen, resources, like=first.examples))
     is_open = p.landmarks == "auto" and p.kernel != "linear"
+
+    def for_landmarks() -> Examples:
+        """Return the sample with scales that are fitted to all of it, unless the time runs out first."""
+        if own.seconds_left <= 0 or len(few) == len(sample.y):
+            return tuning.examples
+        examples = transformed(sample, chosen.trusting(landmarks=RUNGS[0]), own)
+        return examples if own.seconds_left > 0 else tuning.examples
+
     if not can_split(sample) or not (is_open or to_tune(p)):
-        return replace(tuning, parameters=chosen.trusting(landmarks=RUNGS[0])) if is_open else tuning
+        tuning = replace(tuning, parameters=chosen.trusting(landmarks=RUNGS[0])) if is_open else tuning
+        return replace(tuning, examples=for_landmarks()) if isinstance(tuning.parameters.landmarks, int) else tuning
+    if isinstance(p.landmarks, int):
+        tuning = replace(tuning, examples=for_landmarks())
     climb = _Climb(tuning, rows, own)
     with serial_blas():
         if is_open:
-            climb.add_landmarks(may_be_exact)
+            climb.add_landmarks(for_landmarks, may_be_exact)
         is_exact = climb.parameters.landmarks == "none"
         if is_open and is_exact and (p.kernel, chosen.kernel) == ("auto", "blend") and rows * climb.vectors > HEAVY:
             single = on_sample(sample, p.trusting(kernel="rbf", landmarks="none"), rows, resources)
@@ -80,6 +92,7 @@ def on_sample(sample: Examples, p: Parameters, rows: int, resources: Resources, 
     tuning = replace(
         tuning,
         parameters=chosen.trusting(**found),
+        examples=climb.sample,
         tuned=tuning.tuned + ("landmarks",) * is_open,
         points=tuning.points + climb.points,
         out_of_time=tuning.out_of_time or own.seconds_left <= 0,
@@ -101,13 +114,15 @@ class _Climb:
         self.vectors = rows * vectors / self.size if self.held else rows
         """About how many the exact machine would have."""
 
-    def add_landmarks(self, may_be_exact: bool) -> None:
+    def add_landmarks(self, resampled: Callable[[], Examples], may_be_exact: bool) -> None:
         """Double the landmarks until that gains nothing, unless the exact machine is quick or they are not enough."""
         probe, exact, before, are_enough = self.held, self.parameters, None, False
         part = _largest_part(self.sample, exact)
         if may_be_exact and self.rows * self.vectors * part <= QUICK:
             return
         may_be_exact = may_be_exact and self.rows * self.vectors <= FEASIBLE
+        before_landmarks, self.sample = (self.sample, self.stage), resampled()
+        self.stage = self.stage.seen_as(self.sample)
         for turn, rung in enumerate(RUNGS):
             if may_be_exact and before and rung**2 > RIVAL * self.vectors * part:
                 break
@@ -130,7 +145,7 @@ class _Climb:
             are_enough = before is not None and not self._is_better(held, before, UNSETTLED)
             before = held
         if may_be_exact and not are_enough:
-            self.parameters, self.held = exact, probe
+            self.parameters, self.held, (self.sample, self.stage) = exact, probe, before_landmarks
 
     def follow(self, names: list[str]) -> None:
         """Take steps in the named numbers on ever more rows, while a fit is quick and more rows gain much."""

@@ -21,6 +21,7 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.resources import Resources, serial_blas
 
 STEPS = 80
+PLENTY, LONGEST = 25_000, 3  # rows, beyond which landmarks get more steps in proportion, up to so many times
 LEAST_BATCH, BATCH_GROWTH, MOST_BATCH = 250, 7.5, 640  # rows; between the limits, so many times the root of all rows
 RATE, MOMENTUM, MEMORY = 0.12, 0.8, 0.95  # Adam's. The rate falls to nothing over the second half
 FIRST_DOUBT, DOUBT_RATE = 0.25, 0.1  # an unknown's first deviation at the most, and the step of its logarithm
@@ -37,14 +38,20 @@ def learn(examples: TrainingSet, p: Parameters, resources: Resources) -> dict[st
     """Return the fields of the `LearnedScaling` for some examples, as far as the time allows."""
     process = _Process(examples, p)
     posterior = _Posterior(process.start, process.priors)
+    steps = step_count(len(examples.by_content), p)
     with serial_blas():
-        for step in range(STEPS):
+        for step in range(steps):
             if resources.seconds_left <= 0:
                 break
-            resources.progress("Learning the columns' scales", step / STEPS)
-            rate = RATE * min(1, 2 * (1 - step / STEPS))
+            resources.progress("Learning the columns' scales", step / steps)
+            rate = RATE * min(1, 2 * (1 - step / steps))
             posterior.climb(process.gradient(posterior.draw(process.random)), rate)
     return process.fields(posterior.means)
+
+
+def step_count(rows: int, p: Parameters) -> int:
+    """Return the length of the climb. A short one leaves idle columns some scale, which wastes landmarks."""
+    return round(STEPS * min(max(rows / PLENTY, 1), LONGEST)) if isinstance(p.landmarks, int) else STEPS
 
 
 def batch_size(rows: int, attributes: int) -> int:
