@@ -19,7 +19,9 @@ MOST_CELLS, MOST_PROBES, WIDEST = 3e7, 100, 300
 
 def copies_among(X: Matrix, rows: Array, y: Array, has_classes: bool) -> Array | None:
     """Return a number for each row of X that only its copies share, or None if these rows have none that matter."""
-    _, firsts, sets, sizes = np.unique(row_keys(X)[rows], return_index=True, return_inverse=True, return_counts=True)
+    if np.diff(np.sort(keys := row_keys(X)[rows])).all():  # this takes a third of the memory of what follows
+        return None
+    _, firsts, sets, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     y, is_extra = y[rows], firsts[sets] != np.arange(len(rows))
     classes = y if has_classes else np.zeros(len(rows), int)
     if len(sizes) < 2 or not (np.bincount(classes, is_extra) > np.maximum(TOLERATED * np.bincount(classes), 1)).any():

@@ -28,7 +28,7 @@ from rhulsv.solvers.settings import SolverSettings
 from rhulsv.solvers.solution import Solution
 from rhulsv.solvers.solve import begin, solve
 from rhulsv.training.examples import Examples
-from rhulsv.training.landmarks import Candidates, is_restricted
+from rhulsv.training.landmarks import Candidates, is_restricted, places_among
 from rhulsv.training.warm_starts import WarmStart
 
 VARIABLES_PER_BLOCK = 300  # an easy problem takes about one sub-problem for this many variables
@@ -291,7 +291,7 @@ class LandmarkEngine(_Uncached):
 
     @property
     def features(self) -> Rows:
-        return self._features[2]
+        return self._features
 
     def take(self, positions: Array, share: float) -> "LandmarkEngine":
         return replace(self, index=self.index[positions], memory=share * self.memory)
@@ -302,7 +302,7 @@ class LandmarkEngine(_Uncached):
         return expansion.exact(self.X[self.index[positions]], self.resources)[0, 0]
 
     def _read(self, qp: QP, solution: Solution) -> Solution:
-        landmarks, basis, rows = self._features
+        (landmarks, basis), rows = self.basis, self._features
         coefficients, weights = np.zeros(len(rows)), solution.weights
         if weights is None:
             weights = rows.exact_sum(qp.by_example(solution.x, len(rows)))
@@ -310,10 +310,12 @@ class LandmarkEngine(_Uncached):
         return replace(solution, weights=None, coefficients=coefficients)
 
     @cached_property
-    def _features(self) -> tuple[Array, Basis, Rows]:
-        """The landmarks' positions among its examples, their basis, and the examples' features."""
+    def basis(self) -> tuple[Array, Basis]:
+        """The landmarks' positions among its examples, and their basis."""
         chosen = self.candidates.among(self.index)
-        places = dict(zip(self.index[chosen].tolist(), chosen.tolist(), strict=True))
         basis = Basis.of(self.kernel, self.X, self.index[chosen])
-        landmarks = np.array([places[row] for row in basis.kept.tolist()])
-        return landmarks, basis, basis.rows(self.X, self.index, self.resources, self.memory)
+        return chosen[places_among(self.index[chosen], basis.kept)], basis
+
+    @cached_property
+    def _features(self) -> Rows:
+        return self.basis[1].rows(self.X, self.index, self.resources, self.memory)

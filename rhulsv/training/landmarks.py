@@ -41,3 +41,9 @@ class Candidates:
     def among(self, rows: Array) -> Array:
         """Return the landmarks of a function that is trained on these rows, as positions among them."""
         return leading(distinct(self.keys[rows]), self.codes[rows], self.quotas)
+
+
+def places_among(rows: Array, some: Array) -> Array:
+    """Return the position of each of some rows among others, which hold them all."""
+    order = np.argsort(rows)
+    return order[np.searchsorted(rows, some, sorter=order)]

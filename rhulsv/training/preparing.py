@@ -20,15 +20,18 @@ from rhulsv.models.steps.learned import LearnedScaling
 from rhulsv.models.steps.robust import RobustScaling
 from rhulsv.models.steps.scaling import Scaling
 from rhulsv.models.steps.sequences import SequencesFirst
-from rhulsv.models.steps.step import Step
+from rhulsv.models.steps.step import Step, through
 from rhulsv.models.steps.text_scores import TextScores
 from rhulsv.models.steps.tfidf import TermWeights
 from rhulsv.models.steps.width import Width
 from rhulsv.parameters import rules
+from rhulsv.parameters.kernels import Domain
 from rhulsv.parameters.schema import SETTINGS, Parameters
 from rhulsv.runtime.resources import Resources
+from rhulsv.training.deferred import DeferredRows, can_defer
 from rhulsv.training.examples import Examples
 from rhulsv.training.given import Given
+from rhulsv.training.landmarks import is_restricted
 from rhulsv.training.sampling import LARGE_SAMPLE, SMALL_SAMPLE, sampled
 from rhulsv.training.structures import with_suited_kernel
 
@@ -106,20 +109,25 @@ def transformed(
     """
     is_large = isinstance(parameters.landmarks, int) and np.count_nonzero(examples.weights) > SMALL_SAMPLE
     if like is None and is_large and not examples.has_text and RobustScaling in steps_of(parameters):
-        like = examples
-        for size in LARGE_SAMPLE, SMALL_SAMPLE:
-            like = like.take(sampled(like, parameters, size), parameters)
-        like = transformed(like, parameters, resources)
+        sample = examples.take(sampled(examples, parameters, LARGE_SAMPLE), parameters)
+        like = _after_steps(sample, parameters, resources, None)
+    return _after_steps(examples, parameters, resources, like)
+
+
+def _after_steps(examples: Examples, parameters: Parameters, resources: Resources, like: Examples | None) -> Examples:
     if parameters.target_scale == "log" and parameters.machine == "regression":
         examples = examples.on_log_scale()
-    for step in like.transform[1:] if like else ():
-        examples = examples.through(step)
+    if like:
+        steps, may_defer = like.transform[1:], is_restricted(parameters, examples) and can_defer(examples.X, parameters)
+        X = DeferredRows.of(examples.X, steps) if may_defer else through(steps, examples.X)
+        examples = replace(examples, X=X, transform=(*examples.transform, *steps))
     layout = examples.layout
     for kind in () if like else steps_of(parameters, layout):
         known = examples.scaling if kind is Scaling else None
         step = known or kind.fit(examples.seen_as(examples.X, layout), parameters, resources)
         examples, layout = examples.through(step), step.layout_after(layout)
-    check_domain(examples.X if examples.weights.all() else examples.X[examples.weights > 0], parameters.kernel_type)
+    if parameters.kernel_type.domain != Domain():
+        check_domain(examples.X if examples.weights.all() else examples.X[examples.weights > 0], parameters.kernel_type)
     return replace(examples, part=Subset.of(examples.X)) if parameters.kernel_type.structure else examples
 
 

@@ -81,8 +81,14 @@ def even_quotas(sizes: Array, total: int) -> Array:
 
 def leading(order: Array, codes: Array, quotas: Array) -> Array:
     """Return the first rows of each class in an order, as many as its quota."""
-    own = codes[order]
-    return order[ranks(own) < quotas[own]]
+    taken, left = [order[:0]], quotas.copy()
+    for first in range(0, len(order), HASHED_ROWS):  # the quotas are usually filled long before the end
+        own = codes[block := order[first : first + HASHED_ROWS]]
+        taken.append(block[ranks(own) < left[own]])
+        left -= np.bincount(codes[taken[-1]], minlength=len(left))
+        if not left.any():
+            break
+    return np.concatenate(taken)
 
 
 def _mixed(bits: Array) -> Array:

@@ -17,6 +17,7 @@ from rhulsv.training.assembly import functions_of
 from rhulsv.training.engines import Engine, LinearEngine, engine_for
 from rhulsv.training.examples import Examples
 from rhulsv.training.formulations import Fit
+from rhulsv.training.parts import fit_in_parts, suits_parts
 from rhulsv.training.subproblems import Subproblem, are_tiny, divide
 from rhulsv.training.warm_starts import WarmStart
 
@@ -86,9 +87,11 @@ class Trainer:
         sharers = len(self.subproblems) if keep else min(len(self.subproblems), self.engine.resources.threads)
         engine = self.kept.pop(number, None) or self.engine.take(rows, self.share / sharers)
         engine.use(self.engine.resources)  # a kept one has the time limit of an earlier job
+        progress = partial(report, number) if report else None
+        if not again and suits_parts(engine, len(rows), p):
+            return fit_in_parts(engine, subproblem, self.examples, costs, p, progress), None
         formulation = subproblem.formulation(self.examples, costs, p)
         qp, tolerance = formulation.qp, formulation.tolerance
-        progress = partial(report, number) if report else None
         solution, rounding = engine.solve(qp, tolerance, p, start and start.scaled_for(qp), progress, effort)
         # A solution may ask for a finer tolerance, as a thin nu margin does. The other forms go by their duality gap.
         while solution.status == Status.OPTIMAL and p.gap_tolerance is None:

@@ -1,5 +1,6 @@
 """A machine on landmarks is the optimum of the usual problem with the Nystroem kernel, which LIBSVM solves here."""
 
+import re
 import tracemalloc
 import warnings
 from contextlib import suppress
@@ -12,6 +13,8 @@ from sklearn import svm
 
 import rhulsv
 from rhulsv.console.main import run
+from rhulsv.runtime.resources import Resources
+from rhulsv.training import deferred, parts, preparing
 from tests.optimality import costs_of, kernel_of
 from tests.reference import blobs, kernel_matrix, waves
 from tests.test_schema import drawn
@@ -180,3 +183,44 @@ def test_sequences():
     expected = svm.SVC(C=2, kernel="linear", tol=1e-7).fit(features, y).decision_function(features)
     assert len(machine.support) == 10
     assert machine.decision_function(texts) == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(parts, "MOST_VARIABLES", 0)
+    monkeypatch.setattr(parts, "PART_ROWS", 0)
+    monkeypatch.setattr(parts, "ROWS_PER_LANDMARK", 1)
+
+
+def test_parts_give_the_same_machines(small_parts):
+    (X, y), (Z, targets), settings = blobs(spread=2), waves(), GIVEN | {"landmarks": 10, "tolerance": 1e-5}
+    weights = np.random.default_rng(0).uniform(0.5, 2, 300)
+    machine = rhulsv.train(X, y, weights, **settings)
+    assert machine.objective == pytest.approx(check_against(svm.SVC(C=2), machine, X, y, weights), rel=1e-5)
+    check_against(svm.SVC(C=1e9), rhulsv.train(X, y, loss="squared", **settings), X, y, more=1 / 4)
+    check_against(svm.SVR(C=2, epsilon=0.1), rhulsv.train(Z, targets, epsilon=0.1, **settings), Z, targets)
+
+
+def test_with_no_time_for_all_rows_some_stand_for_them(small_parts, monkeypatch):
+    solve = parts.solve_summed
+
+    def last(*arguments):
+        solution = solve(*arguments)
+        monkeypatch.setattr(Resources, "seconds_left", 0)
+        return solution
+
+    monkeypatch.setattr(parts, "solve_summed", last)
+    X, y = blobs()
+    machine = rhulsv.train(X, y, **GIVEN)
+    assert machine.status == "time_limit"
+    assert re.search(r"only \d\d of the 300 rows", " ".join(machine.notes))
+    assert np.mean(machine.predict(X) == y) > 0.7
+
+
+def test_a_large_table_is_transformed_a_block_at_a_time(monkeypatch):
+    monkeypatch.setattr(preparing, "SMALL_SAMPLE", 100)
+    (X, y), settings = blobs(classes=3, spread=2), GIVEN | {"scaling": "robust", "probability": True}
+    held = rhulsv.train(X, y, **settings)
+    monkeypatch.setattr(deferred, "MOST_HELD", 0)
+    monkeypatch.delattr(deferred.DeferredRows, "__array__")
+    assert rhulsv.train(X, y, **settings).predict_proba(X) == pytest.approx(held.predict_proba(X))

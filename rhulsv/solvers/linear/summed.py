@@ -9,6 +9,7 @@ O. Chapelle, "Training a support vector machine in the primal", Neural Computati
 """
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -52,56 +53,68 @@ class Totals(NamedTuple):
 
 
 class Summand:
-    """Some rows. It remembers its last sums only in order to mend them, which is quicker than making them anew."""
+    """Some rows. It remembers its last sums only in order to mend them, which is quicker than making them anew.
 
-    def __init__(self, problem: LinearProblem) -> None:
-        self.problem, count, size = problem, len(problem.rows), len(problem.ridges)
+    `pose` returns their problem. It is asked each time, since that is several numbers for each row.
+    """
+
+    def __init__(self, pose: Callable[[], LinearProblem]) -> None:
+        self.pose, problem = pose, pose()
+        count, size = len(problem.rows), len(problem.ridges)
         self.weights, self.errors = np.zeros(size), problem.qp.targets.copy()
         self.step, self.change = np.zeros(size), np.zeros(count)
-        self.x, self.combination = np.zeros(count), np.zeros(size)
-        self.system = NarrowSystem(problem, np.zeros(count))
+        self.combination, self.matrix = np.zeros(size), np.zeros((size, size))
+        self.width: float | None = None
+        """That at which the sums were made from the errors, or None while they are zero."""
 
     def sums(self, question: tuple[Array, float, float]) -> Sums:
         """Return the sums at some weights and a width. The third item is the length of the last step to them."""
-        weights, width, length = question
-        self._move(weights, length)
-        x, slopes = self._variables(self.errors, width)
-        self.combination += self.problem.combination(x - self.x)
-        changed = np.flatnonzero(slopes != self.system.slopes)
-        changes, self.x, self.system.slopes = slopes[changed] - self.system.slopes[changed], x, slopes
-        self.system.mend(changed, changes)
-        return Sums(self.combination.copy(), self.system.matrix[np.tri(len(weights), dtype=bool)])
+        (weights, width, length), problem = question, self.pose()
+        old_x, old_slopes = _variables(problem, self.errors, self.width)
+        self._move(problem, weights, length)
+        (x, slopes), self.width = _variables(problem, self.errors, width), width
+        self.combination += problem.combination(x - old_x)
+        system, changed = NarrowSystem(problem, np.zeros(0)), np.flatnonzero(slopes != old_slopes)
+        system.slopes, system.matrix = slopes, self.matrix
+        system.mend(changed, slopes[changed] - old_slopes[changed])
+        return Sums(self.combination.copy(), self.matrix[np.tri(len(weights), dtype=bool)])
 
     def falls(self, question: tuple[Array, float, Array, Array]) -> Array:
         """Return how fast the loss falls at some lengths of a step, given the weights and the width."""
-        weights, width, step, lengths = question
-        self._move(weights, 0.0)
+        (weights, width, step, lengths), problem = question, self.pose()
+        if not np.array_equal(weights, self.weights):  # these rows have missed the question for their sums
+            self._move(problem, weights, 0.0)
+            self.combination[:], self.matrix[:], self.width = 0, 0, None
         if not np.array_equal(step, self.step):
-            self.step, self.change = step, self.problem.dot(step)
-        return np.array([self.change @ self._variables(self.errors - each * self.change, width)[0] for each in lengths])
+            self.step, self.change = step, problem.dot(step)
+        moved = (self.errors - each * self.change for each in lengths)
+        return np.array([self.change @ _variables(problem, errors, width)[0] for errors in moved])
 
     def ending(self, question: tuple[Array, float]) -> Totals:
         """Return the certificate's terms at some weights and a width, all computed afresh."""
-        (weights, width), problem = question, self.problem
+        (weights, width), problem = question, self.pose()
         errors, c = problem.qp.targets - problem.dot(weights), problem.qp.constraints
-        x, _ = self._variables(errors, width)
+        x, _ = _variables(problem, errors, width)
         linear = float(x @ (problem.qp.targets - problem.diagonal * x / 2))
         (ends,) = certificate.extremes(c, x, errors - problem.diagonal * x)
         return Totals(problem.combination(x), linear, problem.gap_terms(np.zeros(len(x)), errors), *ends)
 
-    def _move(self, weights: Array, length: float) -> None:
+    def _move(self, problem: LinearProblem, weights: Array, length: float) -> None:
         if np.array_equal(weights, self.weights + length * self.step):
             self.errors -= length * self.change
         else:
-            self.errors = self.problem.qp.targets - self.problem.dot(weights)
+            self.errors = problem.qp.targets - problem.dot(weights)
         self.weights = weights
 
-    def _variables(self, errors: Array, width: float) -> tuple[Array, Array]:
-        """Return x, and its slopes against the errors."""
-        qp, c = self.problem.qp, self.problem.qp.constraints
-        rates = (c.upper - c.lower) / width if qp.diagonal is None else 1 / qp.diagonal
-        x = np.clip(wanted := rates * errors, c.lower, c.upper)
-        return x, rates * (x == wanted)
+
+def _variables(problem: LinearProblem, errors: Array, width: float | None) -> tuple[Array, Array]:
+    """Return x, and its slopes against the errors. Without a width, both are zero."""
+    if width is None:
+        return np.zeros(len(errors)), np.zeros(len(errors))
+    qp, c = problem.qp, problem.qp.constraints
+    rates = (c.upper - c.lower) / width if qp.diagonal is None else 1 / qp.diagonal
+    x = np.clip(wanted := rates * errors, c.lower, c.upper)
+    return x, rates * (x == wanted)
 
 
 Ask = Callable[[Callable[[Summand, Any], Any], Any], list[Any]]
@@ -109,15 +122,26 @@ Ask = Callable[[Callable[[Summand, Any], Any], Any], list[Any]]
 
 
 def solve_summed(
-    ask: Ask, like: LinearProblem, tolerance: float, resources: Resources, progress: Report | None = None
+    ask: Ask,
+    like: LinearProblem,
+    tolerance: float,
+    resources: Resources,
+    progress: Report | None = None,
+    start: Solution | None = None,
 ) -> Solution:
-    """Return the weights, with no x. `like` is the same problem on a few rows, which tells its shape and units."""
+    """Return the weights, with no x. `like` is the same problem on a few rows, which tells its shape and units.
+
+    No step is begun unless there is time for it and for the certificate, which takes about as long.
+    """
     ridges, first = like.ridges, float(np.ptp(like.qp.targets)) / 2 or 1.0
     least = WIDTH_SHARE * tolerance
     width = max(first, least) if like.qp.diagonal is None else least
     weights, report = np.zeros(len(ridges)), violation_reporter(progress, 2 * first, tolerance)
-    length, gained, best, idle, steps = 0.0, 0.0, math.inf, 0, 0
-    while steps < MOST_STEPS and idle < PATIENCE and resources.seconds_left > 0:
+    if start and start.weights is not None:
+        weights = np.append(start.weights, start.equality_multipliers[0] / (like.intercept or 1))
+    length, gained, best, idle, steps, took, is_late = 0.0, 0.0, math.inf, 0, 0, 0.0, False
+    while steps < MOST_STEPS and idle < PATIENCE and not (is_late := resources.seconds_left <= 2 * took):
+        started = time.monotonic()
         combination, triangle = map(sum, zip(*ask(Summand.sums, (weights, width, length)), strict=True))
         gradient = ridges * weights - combination
         disturbance = _disturbance(like, gradient)
@@ -134,7 +158,8 @@ def solve_summed(
         weights, steps, gained = weights + length * step, steps + 1, gained + length * decrement
         if width > least and (decrement <= ENOUGH * gained or not length):
             width, gained = max(width / NARROWING, least), 0.0
-    return _certified(ask(Summand.ending, (weights, width)), like, weights, tolerance, resources, steps)
+        took = time.monotonic() - started
+    return _certified(ask(Summand.ending, (weights, width)), like, weights, tolerance, is_late, steps)
 
 
 def _disturbance(like: LinearProblem, gradient: Array) -> float:
@@ -160,7 +185,7 @@ def _line_search(ask: Ask, line: tuple[Array, float, Array], ridges: Array, decr
 
 
 def _certified(
-    endings: list[Totals], like: LinearProblem, weights: Array, tolerance: float, resources: Resources, steps: int
+    endings: list[Totals], like: LinearProblem, weights: Array, tolerance: float, is_late: bool, steps: int
 ) -> Solution:
     """The violation allows for the difference between these weights and those that follow from x."""
     combinations, linear, losses, highest, lowest = zip(*endings, strict=True)
@@ -168,6 +193,6 @@ def _certified(
     violation = max(max(highest) - min(lowest), 0) + 2 * _disturbance(like, ridges * weights - combination)
     dual = sum(linear) - combination @ (ridges * combination) / 2 - (1 - like.ridge) * combination[-1] * weights[-1]
     gap = sum(losses) + weights @ (ridges * weights) / 2 - dual
-    status: Status = certificate.verdict(violation, 0.0, tolerance, resources.seconds_left <= 0)
+    status: Status = certificate.verdict(violation, 0.0, tolerance, is_late)
     nothing, bias = np.zeros(0), float(like.intercept * weights[-1])
     return Solution(nothing, nothing, (bias,), status, violation, float(dual), float(gap), steps, weights[:-1])

@@ -22,8 +22,9 @@ from rhulsv.solvers.linear.summed import Summand, solve_summed
 from rhulsv.training.assembly import assemble
 from rhulsv.training.examples import Examples
 from rhulsv.training.formulations import Fit
-from rhulsv.training.landmarks import Candidates
+from rhulsv.training.landmarks import Candidates, places_among
 from rhulsv.training.machines import TASK
+from rhulsv.training.parts import fit_of, tolerance_for
 from rhulsv.training.sampling import codes_of, distinct, keys_of, leading
 from rhulsv.training.sharded.census import Census
 from rhulsv.training.sharded.shard import CostedRows, Plan, Sides
@@ -54,9 +55,8 @@ class RestrictedShard:
             return None
         (qp, index), memory = self.rows.posed(sides), self.share * self.resources.memory
         basis = replace(self.bases[sides], transform=partial(through, self.plan.transform))
-        return Summand(
-            LinearProblem.of(qp, basis.rows(self.rows.examples.X, index, self.resources, memory), self.resources)
-        )
+        problem = LinearProblem.of(qp, basis.rows(self.rows.examples.X, index, self.resources, memory), self.resources)
+        return Summand(lambda: problem)
 
 
 def train_restricted(census: Census, plan: Plan, sample: Examples, resources: Resources) -> Machine:
@@ -78,17 +78,12 @@ def train_restricted(census: Census, plan: Plan, sample: Examples, resources: Re
     def report(fraction: float) -> None:
         resources.progress(TASK, (len(fits) + fraction) / len(subproblems))
 
-    tolerance = p.tolerance * (1 if plan.classes is not None else min(float(np.ptp(sample.y)) or 1, 1))
     for subproblem, (sides, basis) in zip(subproblems, bases.items(), strict=True):
         report(0)
         qp, index = CostedRows(sample, sample.weights, p).posed(sides)
         like = LinearProblem.of(qp, basis.rows(sample.X, index, resources, 0), resources)
-        solution = solve_summed(partial(ask, sides), like, tolerance, resources, report)
-        coefficients = np.zeros(len(pool.y))
-        coefficients[basis.kept] = basis.inverse @ solution.weights
-        own, dual = coefficients[subproblem.rows], p.regularization * solution.objective
-        primal, solution = dual + p.regularization * solution.gap, replace(solution, coefficients=own)
-        fits.append(Fit(own, solution.equality_multipliers[0], dual, primal, solution))
+        solution = solve_summed(partial(ask, sides), like, tolerance_for(sample, p), resources, report)
+        fits.append(fit_of(solution, basis, places_among(subproblem.rows, basis.kept), len(subproblem.rows), p))
     machine = assemble(subproblems, fits, pool, p)
     assert isinstance(machine.functions, KernelExpansions)
     return replace(machine, functions=replace(machine.functions, support=places[machine.support]))

@@ -14,6 +14,7 @@ from rhulsv.models.steps.step import Step
 from rhulsv.parameters.schema import Parameters
 from rhulsv.solvers.qp import QP
 from rhulsv.training.examples import Examples
+from rhulsv.training.parts import posed
 from rhulsv.training.sampling import codes_of, priorities, ranks
 from rhulsv.training.subproblems import Subproblem
 
@@ -72,8 +73,7 @@ class CostedRows(NamedTuple):
     def posed(self, sides: Sides) -> tuple[QP, Array]:
         """Return the QP of one decision function on these examples, and those that take part in it."""
         rows = np.flatnonzero(self.takes_part(sides))
-        own = Subproblem(rows, *sides).formulation(self.examples, self.costs, self.parameters)
-        return replace(own.qp, targets=own.qp.targets + own.centre), rows  # the shards must agree on the bias
+        return posed(Subproblem(rows, *sides), self.examples, self.costs, self.parameters), rows
 
 
 def belongs(y: Array, positive: int | None, negative: int | None) -> Array:
