@@ -1,5 +1,6 @@
 """Long jobs: what they say on the way, what an interruption keeps, time limits, and tuning once."""
 
+import csv
 import re
 import signal
 import time
@@ -16,6 +17,7 @@ from rhulsv.runtime.resources import STOP, Reached, Resources
 from rhulsv.solvers.blocks import BlockSolver
 from rhulsv.training.examples import Examples
 from rhulsv.tuning import training, tuning_once
+from rhulsv.tuning.contest import Contest
 from rhulsv.tuning.validation import folds_for
 
 SETTINGS = "--set C=10 --set gamma=2 --json"
@@ -158,6 +160,19 @@ def test_a_large_lone_file_is_tuned_once_without_the_rows_that_score_it(rhulsv, 
     X, y = noisy(5000, seed=1)
     low, high = result["cv"]["interval"]
     assert 0.7 < low < np.mean(machine.predict(X) == y) < high
+
+
+def test_predictions_and_the_latest_rows_take_no_other_search(rhulsv, searches, monkeypatch):
+    (X, y), days, contests = noisy(600), np.datetime64("2020-01-01") + np.arange(600), []
+    lines = (f"{day},{a},{b},{c},{label:g}\n" for day, (a, b, c), label in zip(days, X, y, strict=True))
+    Path("rows.csv").write_text("day,a,b,c,label\n" + "".join(lines))
+    best = Contest.best
+    monkeypatch.setattr(Contest, "best", lambda contest: contests.append(None) or best(contest))
+    report = rhulsv("sv rows.csv --auto --predictions p.csv").out
+    assert len(contests) == 1 and "On the latest 120 rows" in report and "afresh" not in report
+    rows = list(csv.DictReader(Path("p.csv").read_text().splitlines()))
+    assert np.bincount([int(row["fold"]) for row in rows]).tolist() == [0, *[120] * 5]
+    assert 0.7 < np.mean([row["prediction"] == row["truth"] for row in rows]) < 0.9
 
 
 def test_one_search_finds_no_signal_in_noise(rhulsv, searches):

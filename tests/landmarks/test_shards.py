@@ -1,5 +1,7 @@
 """Shards give the kernel machine of one file, tune on its sample, and give probabilities."""
 
+import signal
+
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
@@ -7,6 +9,7 @@ from sklearn.metrics import log_loss
 import rhulsv
 from rhulsv.console.main import run
 from rhulsv.runtime.resources import Resources
+from rhulsv.solvers.linear import summed
 from rhulsv.training.given import Given
 from rhulsv.training.preparing import prepare
 from rhulsv.training.sampling import sampled
@@ -112,3 +115,19 @@ def test_sv_reports_on_a_folder(tmp_path, capsys):
     report = capsys.readouterr().out
     assert "restricted to 12 landmarks" in report
     assert "Tuning chose C = " in report
+
+
+def test_a_signal_keeps_the_machine_so_far_and_start_takes_its_settings(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X, y = write_sorted(tmp_path / "parts", *blobs(900))
+    search, command = summed._line_search, ["sv", "parts", "--save", "m.sv"]
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(summed, "_line_search", lambda *each: signal.raise_signal(signal.SIGINT) or search(*each))
+        status = run([*command, *(f"--set={name}={value}" for name, value in GIVEN.items())])
+    signal.signal(signal.SIGINT, earlier)
+    assert status == 130 and "--start m.partial.sv" in capsys.readouterr().err
+    kept = rhulsv.load("m.partial.sv")
+    assert kept.status == "interrupted" and np.mean(kept.predict(X) == y) > 0.7
+    assert run([*command, "--start", "m.partial.sv"]) == 0
+    assert rhulsv.load("m.sv").objective == pytest.approx(rhulsv.train(X, y, **GIVEN).objective, rel=1e-4)

@@ -40,7 +40,7 @@ from rhulsv.training.intervals import with_intervals
 from rhulsv.tuning.advice import advice, on_results
 from rhulsv.tuning.scoring import with_scoring
 from rhulsv.tuning.training import Request, Trained
-from rhulsv.tuning.tuning_once import can_tune_once, tuned_once
+from rhulsv.tuning.tuning_once import can_tune_once, tuned_once, with_other_folds
 from rhulsv.tuning.validation import ONE_FOLD_IS_ENOUGH, Validation, estimate, folds_for, for_intervals, on_latest_rows
 
 IN_SAMPLE = "No rows could be held out, so the predictions and the plot are of rows that the machine has seen."
@@ -70,7 +70,7 @@ def train_and_report(options: Namespace, parameters: Parameters) -> int:
                 show(report(job, outcome, Lists.for_output(options.full)))
     except KeyboardInterrupt:
         if reached.trained:
-            note(*keep(reached.trained, reached.is_finished, options))
+            note(*keep(reached.trained.machine, reached.trained.tuning, reached.is_finished, options))
         raise
     if not options.quiet:
         note(*outcome.notes, *saved(options))
@@ -101,12 +101,12 @@ def _work(job: Job, start: Machine | None, options: Namespace, progress: Timelin
         if not options.quiet:
             note(*unused_notes(job.parameters), plan("Training", data, request))
         is_alone, for_every_row = options.test is None, bool(options.predictions or options.plot)
-        once = is_alone and not for_every_row and can_tune_once(request)
+        once = is_alone and can_tune_once(request)
         if progress:
             folds = folds_for(request.examples, for_every_row) * is_alone
-            progress.stages = stages(request, folds, once)
+            progress.stages = stages(request, folds, once, for_every_row)
         with stopping_gently(options.quiet):
-            reached.trained, validation = tuned_once(request) if once else (request.train(), None)
+            reached.trained, validation = tuned_once(request, for_every_row) if once else (request.train(), None)
     machine, tuning, examples = reached.trained
     seconds, notes = time.perf_counter() - started, list(machine.notes)
     if options.save and not is_stream(options.save):
@@ -134,13 +134,17 @@ def _held_out(
     request: Request, known: Validation | None, machine: Machine, job: Job, options: Namespace, notes: list[str]
 ) -> tuple[Validation | None, Validation | None]:
     """Cross-validate a lone file, also by date. With a test set, hold rows out only for intervals that will be kept."""
+    for_every_row = bool(options.predictions or options.plot)
     lacks_intervals = isinstance(machine.rule, Regression) and machine.rule.errors is None
     if request.resources.seconds_left <= 0 and job.training.X.shape[0] > ONE_FOLD_IS_ENOUGH and not known:
         notes += [NO_TIME] * (options.test is None)  # even splitting so many rows would outlast the limit
         return None, None
     try:
+        if known:  # the one search serves every other fit too
+            known = with_other_folds(request, known, machine.parameters) if for_every_row else known
+            return known, on_latest_rows(replace(request, parameters=machine.parameters))
         if options.test is None:
-            return known or estimate(request, bool(options.predictions or options.plot)), on_latest_rows(request)
+            return estimate(request, for_every_row), on_latest_rows(request)
         if lacks_intervals and job.is_tested and (options.predictions or options.save):
             return for_intervals(request), None
     except InputError as error:  # what holds for all rows need not for a fold, and the machine is still good

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from rhulsv.console.inputs import read_test, reading_lines, what_was_read
-from rhulsv.console.options import reading_of
+from rhulsv.console.interrupts import stopping_gently
+from rhulsv.console.options import overrides, reading_of
 from rhulsv.console.outputs import is_stream, saved
 from rhulsv.console.predicting import Predicted, predict
 from rhulsv.console.predictions_file import predictions_file
+from rhulsv.console.programs.sv_stopped import keep
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.reports import description, methods, verdict
 from rhulsv.console.reports.plan import unused_notes
@@ -22,19 +24,27 @@ from rhulsv.console.terminal import exit_status, note, show, show_json
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.shards import Reader
 from rhulsv.errors import InputError
+from rhulsv.models.loading import load
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.jobs import Jobs, given
 from rhulsv.runtime.resources import Resources
 from rhulsv.training.sharded.census import Census
 from rhulsv.tuning.choosing import Tuning
+from rhulsv.tuning.open_choices import inherited
+from rhulsv.tuning.scales import to_tune
 from rhulsv.tuning.scoring import with_scoring
-from rhulsv.tuning.shards import train_counted
+from rhulsv.tuning.shards import FromShards, train_counted
 
 
 def train_on_shards(options: Namespace, parameters: Parameters) -> int:
     _check(options)
+    start = load(options.start).parameters if options.start else None
+    if start and not options.parameters:
+        parameters = start.changed(**overrides(options))
     census, test = _read(options, parameters)
+    if start and to_tune(p := census.parameters):
+        census = replace(census, parameters=p.trusting(**inherited(p, start, census.examples)))
     p = census.parameters
     notes = unused_notes(p)
     if not options.quiet:
@@ -42,8 +52,7 @@ def train_on_shards(options: Namespace, parameters: Parameters) -> int:
         note(*notes, f"Training on {_sizes(census)}: machine = {p.machine}, scaling = {scaling}.")
     with compiling_noted(options.quiet):
         started = time.perf_counter()
-        with progress_bar(options.quiet) as progress:
-            machine, tuning, support = train_counted(census, Resources.of(p, progress))
+        machine, tuning, support = _trained(census, options)
         seconds = time.perf_counter() - started
         if options.save and not is_stream(options.save):
             machine.save(options.save)  # so that nothing which follows can lose it
@@ -71,9 +80,22 @@ def train_on_shards(options: Namespace, parameters: Parameters) -> int:
     return exit_status(machine.status)
 
 
+def _trained(census: Census, options: Namespace) -> FromShards:
+    """Train on the shards. If that is interrupted, keep what it has reached."""
+    found = None
+    try:
+        with progress_bar(options.quiet) as progress, stopping_gently(options.quiet):
+            found = train_counted(census, Resources.of(census.parameters, progress))
+    except KeyboardInterrupt:
+        if found:
+            note(*keep(found.machine, found.tuning, False, options))
+        raise
+    return found
+
+
 def _check(options: Namespace) -> None:
-    if options.start or options.plot:
-        raise InputError("--start and --plot need the training rows in one file. Leave them out for a folder.")
+    if options.plot:
+        raise InputError("--plot needs the training rows in one file. Leave it out for a folder.")
     if options.predictions and not options.test:
         raise InputError("With a folder of shards, --predictions is for TEST. Name a file to predict.")
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from rhulsv.console.outputs import is_stream, unused_name
 from rhulsv.errors import InputError
-from rhulsv.tuning.training import Trained
+from rhulsv.models.machine import Machine
+from rhulsv.tuning.choosing import Tuning
 
 ENDING = ".sv"
 NOTHING = "Training had not got far enough for there to be anything to keep."
@@ -15,9 +16,8 @@ UNFINISHED = "Training was interrupted. Give this machine to --start to go on."
 HALF_TUNED = "It has the best settings of an unfinished search, which going on keeps. Without --start, all are tried."
 
 
-def keep(trained: Trained, is_finished: bool, options: Namespace) -> list[str]:
+def keep(machine: Machine, tuning: Tuning, is_finished: bool, options: Namespace) -> list[str]:
     """Save what has been reached in a new file, unless it is saved already, and return the lines that tell of it."""
-    machine, tuning = trained.machine, trained.tuning
     if is_finished and options.save and not is_stream(options.save):
         return [f"Training had finished, and the machine is saved as {options.save}. loadsv tests or describes it."]
     has_learnt = len(machine.support) > 0 or machine.functions.expansion is not machine.functions

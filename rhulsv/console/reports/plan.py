@@ -37,7 +37,7 @@ def plan(verb: str, data: Dataset, request: Request, varied: Collection[str] = (
     return f"{verb} on {count_of(data.X.shape[0], 'row')}: {made}."
 
 
-def stages(request: Request, folds: int, tunes_once: bool) -> dict[str, float]:
+def stages(request: Request, folds: int, tunes_once: bool, for_every_row: bool = False) -> dict[str, float]:
     """Return the tasks that sv expects, in order, with the work of each. It is to cross-validate so many `folds`."""
     p = with_first_words(request.parameters, request.examples)
     needs_scores = p.probability or Threshold.needs_scores(p.threshold)
@@ -45,6 +45,7 @@ def stages(request: Request, folds: int, tunes_once: bool) -> dict[str, float]:
     work[held_out.TASK] = USUAL_FOLDS * FOLD * WARM * needs_scores
     if tunes_once:
         work[tuning_once.TASK] = work[machines.TASK] + work[held_out.TASK]
+        work[validation.TASK] = (folds - 1) * for_every_row * FOLD * work[tuning_once.TASK]
     else:
         work[validation.TASK] = folds * FOLD * sum(work.values())
     return {task: share for task, share in (work | {"Predicting": PREDICTING}).items() if share}
