@@ -19,7 +19,7 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.resources import Resources
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.linear import solve_linear
-from rhulsv.solvers.linear.landmarks import Basis
+from rhulsv.solvers.linear.landmarks import Basis, LandmarkRows
 from rhulsv.solvers.linear.problem import LinearProblem
 from rhulsv.solvers.linear.rows import Rows, RowSelection
 from rhulsv.solvers.progress import Report
@@ -236,7 +236,9 @@ class _Uncached:
         """Only the usual form heeds the limits on work."""
         if settings.form != "auto":
             return LinearProblem.of(qp, self.features, self.resources)
-        problem = LinearProblem.of(qp, self.features, self.resources, effort)
+        rows = self.features
+        resources = rows.sparing(self.resources) if isinstance(rows, LandmarkRows) else self.resources
+        problem = LinearProblem.of(qp, rows, resources, effort)
         problem.budget.iterations = settings.max_iterations
         return problem
 

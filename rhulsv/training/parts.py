@@ -14,6 +14,7 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.parameters.schema import Parameters
+from rhulsv.runtime.resources import Resources
 from rhulsv.solvers.certificate import Status
 from rhulsv.solvers.linear.landmarks import Basis
 from rhulsv.solvers.linear.problem import LinearProblem
@@ -29,8 +30,9 @@ from rhulsv.training.subproblems import Subproblem
 MOST_VARIABLES = 2**21  # the usual solver keeps some 25 numbers for each
 MOST_UNTIMED = 2**25  # variables x landmarks; the usual solver looks at the clock only between its passes over them
 PART_ROWS = 2**18
-THINNING, ROWS_PER_LANDMARK = 8, 20  # from one problem to the next, and in the first at least
-FEWEST_STEPS = 4  # a larger problem is not begun without the time for about so many
+THINNING, ROWS_PER_LANDMARK = 8, 2  # from one problem to the next, and in the first at least
+FEWEST_QUESTIONS = 3  # a larger problem is not begun without the time for so many of the slowest
+GRACE_SECONDS = 0.2  # for the first problem, so that a search which used up the time leaves a machine
 ROUGH = 30  # tolerances, for a solution that is only a start
 THINNED = "There was time to train on only {:,} of the {:,} rows, and the certificate is of those. Raise time_limit."
 
@@ -52,16 +54,17 @@ def fit_in_parts(
     whole, strides = _Parts(engine, basis, subproblem, examples, costs, p), [1]
     while len(rows) > THINNING * strides[0] * ROWS_PER_LANDMARK * len(landmarks):
         strides.insert(0, THINNING * strides[0])
-    tolerance, solution, took, used = tolerance_for(examples, p), None, 0.0, 0
+    tolerance, solution, used = tolerance_for(examples, p), None, 0
     for stride in strides:
-        if solution and resources.seconds_left < THINNING * took:
+        own = rows if stride == 1 else rows[engine.candidates.keys[rows] % stride == 0]
+        if solution and resources.seconds_left < FEWEST_QUESTIONS * whole.pace * len(own):
             fit = fit_of(replace(solution, status=Status.TIME_LIMIT), basis, landmarks, len(rows), p)
             return replace(fit, note=THINNED.format(used, len(rows)))
-        own = rows if stride == 1 else rows[engine.candidates.keys[rows] % stride == 0]
-        if stride == 1 or subproblem.has_both_sides(examples.y[own]):
-            started, aims = time.monotonic(), (tolerance, report) if stride == 1 else (ROUGH * tolerance, None)
-            solution, used = whole.solve(own, *aims, solution), len(own)
-            took = (time.monotonic() - started) * min(1, FEWEST_STEPS / max(solution.iterations, 1))
+        if stride == 1:
+            solution = whole.solve(own, tolerance, resources, report, solution)
+        elif subproblem.has_both_sides(examples.y[own]):
+            clock = resources if solution else Resources(time_limit=max(resources.seconds_left, GRACE_SECONDS))
+            solution, used = whole.solve(own, ROUGH * tolerance, clock, None, solution), len(own)
     assert solution
     return fit_of(solution, basis, landmarks, len(rows), p)
 
@@ -85,7 +88,7 @@ def fit_of(solution: Solution, basis: Basis, landmarks: Array, rows: int, p: Par
     return Fit(coefficients, solution.equality_multipliers[0], dual, primal, solution)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Parts:
     """All that it takes to pose the problem of any of a function's rows."""
 
@@ -95,19 +98,26 @@ class _Parts:
     examples: Examples
     costs: Array
     parameters: Parameters
+    pace: float = 0.0
+    """The seconds for each row that the slowest question of the last problem took."""
 
-    def solve(self, rows: Array, tolerance: float, report: Report | None, start: Solution | None) -> Solution:
+    def solve(self, rows: Array, tolerance: float, clock: Resources, report: Report | None, start: Solution | None) -> Solution:
         """Solve on some of the rows, which between them stand for all."""
         p = self.parameters.trusting(C=self.parameters.C * len(self.subproblem.rows) / len(rows))
         size = max(PART_ROWS, len(self.basis.kept) ** 2)  # each part has a matrix of its own
-        parts = [Summand(partial(self._problem, rows[first : first + size], p)) for first in range(0, len(rows), size)]
+        pose = partial(self._problem, p, clock)
+        parts = [Summand(partial(pose, rows[first : first + size])) for first in range(0, len(rows), size)]
 
         def ask(method: Any, item: Any) -> list[Any]:
-            return [method(part, item) for part in parts]
+            started = time.monotonic()
+            answers = [method(part, item) for part in parts]
+            self.pace = max(self.pace, (time.monotonic() - started) / len(rows))
+            return answers
 
-        like = self._problem(np.append(self.basis.kept, rows[:: 1 + len(rows) // size]), p)
-        return solve_summed(ask, like, tolerance, self.engine.resources, report, start)
+        self.pace = 0.0
+        like = pose(np.append(self.basis.kept, rows[:: 1 + len(rows) // size]))
+        return solve_summed(ask, like, tolerance, clock, report, start)
 
-    def _problem(self, rows: Array, p: Parameters) -> LinearProblem:
+    def _problem(self, p: Parameters, clock: Resources, rows: Array) -> LinearProblem:
         qp, resources = posed(replace(self.subproblem, rows=rows), self.examples, self.costs, p), self.engine.resources
-        return LinearProblem.of(qp, self.basis.rows(self.engine.X, rows, resources, 0), resources)
+        return LinearProblem.of(qp, self.basis.rows(self.engine.X, rows, resources, 0), clock)

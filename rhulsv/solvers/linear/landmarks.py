@@ -7,6 +7,8 @@ at a time, and R^-1 is applied to the short side of each product.
 C. K. I. Williams and M. Seeger, "Using the Nystroem method to speed up kernel machines", NIPS 13, 2001.
 """
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -27,6 +29,7 @@ WELL_CONDITIONED = 1e7  # up to this condition of K(L, L), sums of outer product
 BLOCK_VALUES, FEWEST_ROWS, MOST_ROWS = 2**19, 512, 4096  # in one block
 BLOCKS_PER_TASK = 8
 DIAGONAL_ROWS = 64  # at a time
+TIMED_ROWS, LAST_PASSES = 2**14, 3
 MOST_HELD = 2**28  # bytes of features, whatever memory there is
 
 
@@ -139,6 +142,7 @@ class LandmarkRows:
         return self.take(used)._summed(lambda K, span: K @ own[span], (self.width,)) @ self.basis.inverse
 
     def add_outer_products(self, factors: Array, matrix: Array, on: Resources) -> None:
+        """Once the time is up, the rest are left out, since no step will be taken."""
         width, inverse = self.width, self.basis.inverse
         by_rows = len(self) < 2 * width or self.basis.largest * np.vdot(inverse, inverse) > WELL_CONDITIONED
         for sign in 1, -1:
@@ -152,10 +156,19 @@ class LandmarkRows:
                 return scaled @ scaled.T
 
             if len(used):
-                sums = sign * self.take(used)._summed(products, (width + 1, width + 1))[:, :width]
+                sums = sign * self.take(used)._summed(products, (width + 1, width + 1), on)[:, :width]
                 sums = sums if by_rows else sums @ inverse
                 matrix[:width, :width] += sums[:width] if by_rows else inverse.T @ sums[:width]
                 matrix[-1, :width] += sums[width]
+
+    def sparing(self, resources: Resources) -> Resources:
+        """Return resources whose time is up early enough for the passes that end a solve."""
+        if resources.seconds_left == math.inf:
+            return resources
+        started, some = time.monotonic(), self.take(slice(TIMED_ROWS))
+        some.dot(np.zeros(self.width), resources)
+        reserved = LAST_PASSES * (time.monotonic() - started) * len(self) / len(some)
+        return Resources(resources.threads, resources.memory_mb, resources.seconds_left - reserved)
 
     def _tasks(self) -> list[list[slice]]:
         step = min(max(BLOCK_VALUES // self.width // FEWEST_ROWS, 1) * FEWEST_ROWS, MOST_ROWS)
@@ -168,13 +181,14 @@ class LandmarkRows:
     def _each_block(self, use: Callable[[Array, slice], object]) -> None:
         self.resources.map(lambda spans: [use(self._values(span), span) for span in spans], self._tasks())
 
-    def _summed(self, term: Callable[[Array, slice], Array], shape: tuple[int, ...]) -> Array:
+    def _summed(self, term: Callable[[Array, slice], Array], shape: tuple[int, ...], on: Resources | None = None) -> Array:
         """Add up a term for each block. Only a few tasks' sums wait at a time, since each may be a large matrix."""
 
         def of_task(spans: list[slice]) -> Array:
             total = np.zeros(shape)
             for span in spans:
-                total += term(self._values(span), span)
+                if on is None or on.seconds_left > 0:
+                    total += term(self._values(span), span)
             return total
 
         total, tasks = np.zeros(shape), self._tasks()

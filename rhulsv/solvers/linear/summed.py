@@ -143,6 +143,8 @@ def solve_summed(
     while steps < MOST_STEPS and idle < PATIENCE and not (is_late := resources.seconds_left <= 2 * took):
         started = time.monotonic()
         combination, triangle = map(sum, zip(*ask(Summand.sums, (weights, width, length)), strict=True))
+        if is_late := resources.seconds_left <= 0:  # the sums may be unfinished
+            break
         gradient = ridges * weights - combination
         disturbance = _disturbance(like, gradient)
         report(2 * width if width > least else min(2 * disturbance, 2 * least if like.qp.diagonal is None else first))
@@ -158,7 +160,7 @@ def solve_summed(
         weights, steps, gained = weights + length * step, steps + 1, gained + length * decrement
         if width > least and (decrement <= ENOUGH * gained or not length):
             width, gained = max(width / NARROWING, least), 0.0
-        took = time.monotonic() - started
+        took = max(took / 2, time.monotonic() - started)
     return _certified(ask(Summand.ending, (weights, width)), like, weights, tolerance, is_late, steps)
 
 
