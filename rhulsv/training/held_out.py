@@ -42,7 +42,7 @@ def held_out_scores(trainer: Trainer, p: Parameters, raw: Examples) -> list[Scor
     coarse = ROUGH_TOLERANCE * min(1, *spreads) * (p.machine != "novelty")  # its boundary moves with the tolerance
     rough = p.trusting(tolerance=max(p.tolerance, coarse), probability=False)
     folds = folds_of(trainer.examples.split(k_fold, USUAL_FOLDS, p.seed), raw.is_ordered)
-    if reads_labels(p) or raw.has_text or p.machine == "novelty" or p.is_crammer_singer:  # it has no lone function
+    if reads_labels(p, raw.layout) or p.machine == "novelty" or p.is_crammer_singer:  # it has no lone function
         found = _with_own_transforms(trainer, rough, raw, folds)
     else:
         found = _with_shared_transform(trainer, rough, folds)

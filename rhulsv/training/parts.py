@@ -101,7 +101,9 @@ class _Parts:
     pace: float = 0.0
     """The seconds for each row that the slowest question of the last problem took."""
 
-    def solve(self, rows: Array, tolerance: float, clock: Resources, report: Report | None, start: Solution | None) -> Solution:
+    def solve(
+        self, rows: Array, tolerance: float, clock: Resources, report: Report | None, start: Solution | None
+    ) -> Solution:
         """Solve on some of the rows, which between them stand for all."""
         p = self.parameters.trusting(C=self.parameters.C * len(self.subproblem.rows) / len(rows))
         size = max(PART_ROWS, len(self.basis.kept) ** 2)  # each part has a matrix of its own

@@ -95,9 +95,9 @@ def steps_of(parameters: Parameters, layout: Layout | None = None) -> tuple[type
     return (TermWeights,) if last in (Scaling, RobustScaling) else (TermWeights, *last.follows, last)
 
 
-def reads_labels(parameters: Parameters) -> bool:
+def reads_labels(parameters: Parameters, layout: Layout | None = None) -> bool:
     """Tell whether the transform learns from the labels, and so must not be fitted on rows that are to be scored."""
-    return any(kind.reads_labels for kind in steps_of(parameters))
+    return any(kind.reads_labels for kind in steps_of(parameters, layout))
 
 
 def transformed(

@@ -131,7 +131,7 @@ def _design(request: Request, axes: dict[str, list[Any]]) -> dict[str, Any]:
 
 def _by_fold(request: Request, folds: list[Fold]) -> list[Examples]:
     """Return the transformed examples for each fold. One that reads labels or text is fitted without its rows."""
-    if not (reads_labels(request.parameters) or request.examples.has_text):
+    if not reads_labels(request.parameters, request.examples.layout):
         return [request.scaled] * len(folds)
     return request.resources.map(lambda fold: request.without(fold.left_out).scaled, folds)
 

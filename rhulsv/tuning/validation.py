@@ -25,6 +25,7 @@ from rhulsv.solvers.certificate import Status
 from rhulsv.training.assembly import check_separable, rule_for, status_of
 from rhulsv.training.cross_validation import Fold, OutOfFold, cross_validate, folds_of
 from rhulsv.training.examples import Examples, settled
+from rhulsv.training.preparing import reads_labels
 from rhulsv.training.trainer import Trainer
 from rhulsv.tuning.curves import RANKING
 from rhulsv.tuning.forking import run_jobs
@@ -212,7 +213,7 @@ def _once(request: Request, p: Parameters, scheme: Scheme, with_scores: bool) ->
     scorer, folds = Scorer.of(examples, p), folds_of(scheme.split(examples, p.seed), examples.is_ordered)
     resources.progress(TASK, 0)
     is_many = rule_for(examples, p).has_many_pairs and len(folds) < len(examples.by_content)  # they train afresh faster
-    if holds_rows_out(p) or is_many or examples.has_text:  # whose vocabulary is learnt in each fold
+    if holds_rows_out(p) or is_many or reads_labels(p, examples.layout):
         held, choices = zip(*whole_jobs(request, p, folds, with_scores), strict=True)
         return Validation.of_jobs(scorer, list(held), p, list(choices))
     p = settled(p, request.scaled)

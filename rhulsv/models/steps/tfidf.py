@@ -130,6 +130,8 @@ class TermWeights(Step, kind="tfidf"):
     factor: float
     """What the other columns are multiplied by, once scaled."""
 
+    reads_labels = True  # and even where it does not, a held-out row must add nothing to the vocabulary
+
     @classmethod
     def fit(cls, examples: TrainingSet, parameters: Parameters, resources: Resources) -> Self:
         assert examples.layout

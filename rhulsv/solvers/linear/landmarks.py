@@ -181,7 +181,9 @@ class LandmarkRows:
     def _each_block(self, use: Callable[[Array, slice], object]) -> None:
         self.resources.map(lambda spans: [use(self._values(span), span) for span in spans], self._tasks())
 
-    def _summed(self, term: Callable[[Array, slice], Array], shape: tuple[int, ...], on: Resources | None = None) -> Array:
+    def _summed(
+        self, term: Callable[[Array, slice], Array], shape: tuple[int, ...], on: Resources | None = None
+    ) -> Array:
         """Add up a term for each block. Only a few tasks' sums wait at a time, since each may be a large matrix."""
 
         def of_task(spans: list[slice]) -> Array:
