@@ -41,6 +41,8 @@ def suits_parts(engine: Engine, rows: int, p: Parameters) -> bool:
     """Tell whether the usual solver would take too much memory or outlast a time limit. Parts serve only C machines."""
     if not isinstance(engine, LandmarkEngine) or p.nu is not None or not 0 < p.C < math.inf:
         return False
+    if p.max_iterations is not None:  # which only the usual solver counts
+        return False
     variables = rows * (2 if p.machine == "regression" else 1)
     return variables > MOST_VARIABLES or (p.time_limit is not None and variables * p.landmarks > MOST_UNTIMED)
 

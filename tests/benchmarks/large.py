@@ -1,7 +1,7 @@
 """The whole job with no settings on very many rows, beside LightGBM with its own and the best possible score.
 
-Cases: a generator (`waves`, `logistic`, `friedman`, `chequers`), a size (`100k`, `1m`, `10m`), `covtype`, `shards`
-and `wide_shards`. With none, every generator runs at the first two sizes.
+Cases: a generator (`waves`, `logistic`, `friedman`, `chequers`, `shells`, `loans`), a size (`100k`, `1m`, `10m`),
+`covtype`, `shards` and `wide_shards`. With none, every generator runs at the first two sizes.
 """
 
 import tempfile
@@ -50,7 +50,19 @@ def chequers(random, rows):
     return X, np.where(random.random(rows) < 0.1, -f, f), f
 
 
-GENERATORS = {each.__name__: each for each in (waves, logistic, friedman, chequers)}
+def shells(random, rows):
+    X = random.normal(size=(rows, 12))
+    f = 3 * np.cos(2 * np.linalg.norm(X[:, :4], axis=1))
+    return X, np.sign(f + random.logistic(size=rows)), np.sign(f)
+
+
+def loans(random, rows):
+    X = np.hstack([random.lognormal(size=(rows, 6)), random.poisson(2, (rows, 4)), random.random((rows, 5)) < 0.3])
+    f = 1.5 * np.log(X[:, 0] / X[:, 1]) * (1 - X[:, 10]) + 0.7 * (X[:, 6] - 2) - 2 * (X[:, 2] > 2) + X[:, 11] * X[:, 7]
+    return X, np.sign(f + random.logistic(size=rows)), np.sign(f)
+
+
+GENERATORS = {each.__name__: each for each in (waves, logistic, friedman, chequers, shells, loans)}
 
 
 def drawn(name, rows, seed=0):
