@@ -9,7 +9,7 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix
 from rhulsv.runtime.compiling import compiler
 
-compiled = compiler(fastmath={"reassoc", "contract", "nsz"})
+compiled = compiler(fastmath={"reassoc", "contract", "nsz"}, allocates=False)
 
 
 def squared_distances(Z: Array) -> Array:
@@ -29,19 +29,22 @@ def absolute_distances(Z: Array) -> Array:
     """Return the sums of absolute differences between all rows of Z."""
     attributes = np.zeros((-(-Z.shape[1] // 4) * 4, len(Z)), Z.dtype)
     attributes[: Z.shape[1]] = Z.T
-    return _absolute_distances(attributes)
+    distances = np.zeros((len(Z), len(Z)), Z.dtype)
+    _add_absolute_distances(attributes, distances)
+    return distances
 
 
 def absolute_distance_gradient(G: Array, Z: Array) -> Array:
     """Return the gradient of sum(G * absolute distances) in Z, for a symmetric G."""
-    return _absolute_distance_gradient(G, np.ascontiguousarray(Z.T)).T
+    gradient = np.empty(Z.shape[::-1], Z.dtype)
+    _absolute_distance_gradient(G, np.ascontiguousarray(Z.T), gradient)
+    return gradient.T
 
 
 @compiled
-def _absolute_distances(attributes: Array) -> Array:
+def _add_absolute_distances(attributes: Array, distances: Array) -> None:
     """Take the attributes four at a time, since a pass over the sums costs more than the differences do."""
     rows = attributes.shape[1]
-    distances = np.zeros((rows, rows), attributes.dtype)
     for i in range(rows):
         line = distances[i]
         for k in range(0, len(attributes), 4):
@@ -49,12 +52,11 @@ def _absolute_distances(attributes: Array) -> Array:
             ai, bi, ci, di = a[i], b[i], c[i], d[i]
             for j in range(rows):
                 line[j] += abs(ai - a[j]) + abs(bi - b[j]) + abs(ci - c[j]) + abs(di - d[j])
-    return distances
 
 
 @compiled
-def _absolute_distance_gradient(G: Array, attributes: Array) -> Array:
-    gradient, zero = np.empty_like(attributes), attributes.dtype.type(0)
+def _absolute_distance_gradient(G: Array, attributes: Array, gradient: Array) -> None:
+    zero = attributes.dtype.type(0)
     for i in range(len(G)):
         line = G[i]
         for k in range(len(attributes)):
@@ -63,4 +65,3 @@ def _absolute_distance_gradient(G: Array, attributes: Array) -> Array:
             for j in range(len(line)):
                 total += (line[j] if own > values[j] else zero) - (line[j] if own < values[j] else zero)
             gradient[k, i] = 2 * total
-    return gradient

@@ -17,7 +17,7 @@ from rhulsv.kernels.accuracy import Accuracy, most_copies
 from rhulsv.kernels.cache import Cache
 from rhulsv.kernels.sources import Keep, Source, store_columns
 from rhulsv.kernels.stored import CHUNK, add_stored, add_stored_exactly, copy_stored
-from rhulsv.runtime.hardware import FRESH_MEMORY_COST, GATHER_COST, READ_COST, WORTH_HALVING
+from rhulsv.runtime.hardware import FRESH_MEMORY_COST, GATHER_COST, READ_COST, SMALL_ROWS, WORTH_HALVING
 from rhulsv.runtime.resources import Resources
 
 SYMMETRIC = 0.7  # of the cost, in a block: half its values, and the panels that cross the diagonal
@@ -135,7 +135,11 @@ class Gram:
         if not cache.used or (slots := cache.slots[columns]).min(initial=0) < 0:
             return None
         sums, squares = np.zeros((2, self.size))
-        self._read(partial(add_stored_exactly, cache.store, slots, coefficients, sums, squares), len(slots))
+        if self.source.size <= SMALL_ROWS:
+            lines = cache.store.take(slots, 0).astype(float)
+            sums, squares = coefficients @ lines, coefficients**2 @ np.square(lines, out=lines)
+        else:
+            self._read(partial(add_stored_exactly, cache.store, slots, coefficients, sums, squares), len(slots))
         return sums, self.accuracy_over(columns).of_exact_sums(coefficients, sums, squares)
 
     def hold(self) -> None:
@@ -228,7 +232,9 @@ class Gram:
             self._pace.foretold += self._foretold(len(columns))
 
     def _add_cached(self, slots: Array, coefficients: Array, sums: Array) -> None:
-        if len(slots):
+        if self.source.size <= SMALL_ROWS:
+            sums += coefficients @ self._cache.store.take(slots, 0).astype(float)
+        elif len(slots):
             self._read(partial(add_stored, self._cache.store, slots, coefficients.astype(self.dtype), sums), len(slots))
 
     def _read(self, loop: Callable[[int, int], None], lines: int) -> None:

@@ -1,4 +1,4 @@
-"""Where kernel values come from: a formula through the tile loops, or any other kind of kernel by its own code."""
+"""Where kernel values come from: a formula through the tile loops or NumPy, or any other kernel by its own code."""
 
 import math
 from functools import cache, cached_property, partial
@@ -12,6 +12,7 @@ from rhulsv.kernels.boxes import add_in_place, near_columns
 from rhulsv.kernels.kernel import BlendKernel, FormulaKernel, Kernel
 from rhulsv.kernels.points import ListedPoints, Points, prepare
 from rhulsv.kernels.pruning import FEWEST_ROWS, Boxed, Pruning, SpatialOrder, negligible, pruning_of
+from rhulsv.kernels.small import Small, is_small
 from rhulsv.kernels.stored import add_into, mirror
 from rhulsv.kernels.tiles import sweep_for
 from rhulsv.runtime.hardware import MIRROR_COST
@@ -49,6 +50,8 @@ class Source(Protocol):
 
 def source_of(kernel: Kernel, X: Matrix, on: Resources) -> Source:
     """Return the source of the kernel values among the rows of X."""
+    if is_small(kernel, X):
+        return Small(kernel, X)
     if isinstance(kernel, BlendKernel):
         return Summed(kernel, [source_of(*term, on) for term in kernel.terms(X)])
     if not isinstance(kernel, FormulaKernel):

@@ -12,6 +12,8 @@ from numba.core.registry import CPUDispatcher
 from rhulsv.runtime.code_cache import cache_for
 from rhulsv.runtime.forks import hold_across_forks
 
+SHORT_ARRAY = 2048
+
 hold_across_forks(global_compiler_lock._lock)
 
 
@@ -29,14 +31,20 @@ class _Loop(CPUDispatcher):
 
 def helper(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Return a decorator for functions that only compiled code calls. The options are those of numba's `njit`."""
-    return lambda function: _Loop(function, targetoptions={"nopython": True, "error_model": "numpy", **options})
+    options = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    return lambda function: _Loop(function, targetoptions=dict(options))
 
 
-def compiler(fastmath: bool | set[str] = False, nogil: bool = True) -> Callable[[Callable[..., Any]], Any]:
-    """Return a decorator for loops that release the GIL, and whose machine code is kept on disk if it can be."""
+def compiler(
+    fastmath: bool | set[str] = False, nogil: bool = True, allocates: bool = True
+) -> Callable[[Callable[..., Any]], Any]:
+    """Return a decorator for loops that release the GIL, and whose machine code is kept on disk if it can be.
+
+    A loop that neither `allocates` nor returns arrays counts no references, and compiles in about half the time.
+    """
 
     def compiled(function: Callable[..., Any]) -> Any:
-        loop = helper(nogil=nogil, fastmath=fastmath)(function)
+        loop = helper(nogil=nogil, fastmath=fastmath, _nrt=allocates)(function)
         loop._cache = cache_for(function)
         return loop
 
@@ -44,14 +52,14 @@ def compiler(fastmath: bool | set[str] = False, nogil: bool = True) -> Callable[
 
 
 def array_code(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Decorate array expressions, so that they are compiled for NumPy's arrays and run as written on any other kind.
+    """Decorate array expressions, so that they are compiled for long NumPy arrays and run as written on any others.
 
-    On short arrays that saves most of the time. They keep the GIL, since handing it over takes longer than they do.
+    Short ones would never repay compiling. They keep the GIL, since handing it over takes longer than they do.
     """
     loop = compiler({"reassoc"}, nogil=False)(function)
 
     @wraps(function)
     def either(first: Any, *others: Any) -> Any:
-        return (loop if type(first) is np.ndarray else function)(first, *others)
+        return (loop if len(first) > SHORT_ARRAY and type(first) is np.ndarray else function)(first, *others)
 
     return either

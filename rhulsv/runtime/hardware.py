@@ -35,6 +35,10 @@ LIST_COST = 0.04  # more for starting on an example's list of entries
 NEAR_COST, SLICED_COST, FAR_COST = 0.0105, 0.019, 0.03  # more for each listed entry, by how the panel fits the caches
 FUNCTION_COST, LOOKUP_COST = 20.0, 2.0  # guesses, for a value from a user's function and from a user's matrix
 
+# The largest problem whose kernel values come from NumPy, so that it compiles no loop for them (first, interfaces).
+SMALL_ROWS = 800
+SMALL_PRODUCT, SMALL_BY_ATTRIBUTE = 1e8, 4e7  # terms in its kernel matrix, of dot products and of other formulas
+
 # Counting what sequences or graphs share, in nanoseconds (structured).
 WINDOW_COST = 0.35  # to compare two windows
 KEY_COST = 1.5  # to make a window's key and visit its place in a table

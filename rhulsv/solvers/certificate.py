@@ -42,7 +42,8 @@ def extremes(constraints: Constraints, x: Array, residual: Array) -> list[Extrem
 
 @array_code
 def _extremes(x: Array, residual: Array, lower: Array, upper: Array) -> tuple[Any, Any]:
-    return np.where(x < upper, residual, -np.inf).max(), np.where(x > lower, residual, np.inf).min()
+    rising, falling = np.where(x < upper, residual, -np.inf), np.where(x > lower, residual, np.inf)
+    return rising[rising.argmax()], falling[falling.argmin()]
 
 
 def violation(constraints: Constraints, x: Array, residual: Array) -> float:
@@ -62,11 +63,10 @@ def equality_multipliers(constraints: Constraints, x: Array, residual: Array) ->
     return tuple(found)
 
 
-@array_code
 def _free_residuals(x: Array, residual: Array, lower: Array, upper: Array) -> tuple[Any, Any]:
     """Return the sum of the free variables' residuals, and their number."""
-    free = (x > lower) & (x < upper)
-    return (residual * free).sum(), free.sum()
+    free = ((x > lower) & (x < upper)).nonzero()[0]
+    return residual[free].sum(), len(free)
 
 
 def verdict(violation: float, rounding: float, tolerance: float, out_of_time: bool) -> Status:

@@ -16,12 +16,10 @@ C.-C. Chang and C.-J. Lin, "LIBSVM: a library for support vector machines", ACM 
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rhulsv.arrays import EPSILON, Array
-from rhulsv.runtime.compiling import array_code
 from rhulsv.runtime.resources import Resources
 
 
@@ -38,8 +36,8 @@ class Constraints:
     @cached_property
     def widths(self) -> tuple[float, float]:
         """The least and the greatest distance between a variable's bounds."""
-        least, greatest = _widths(self.lower, self.upper)
-        return float(least), float(greatest)
+        widths = self.upper - self.lower
+        return float(widths[widths.argmin()]), float(widths[widths.argmax()])
 
     def members(self) -> list[Array | slice]:
         """Return an index of each group's variables. With fewer than two equalities, all are in one group."""
@@ -66,11 +64,6 @@ class Constraints:
         return Constraints(
             lower=self.lower[subset], upper=self.upper[subset], equalities=self.equalities, groups=groups
         )
-
-
-@array_code
-def _widths(lower: Array, upper: Array) -> tuple[Any, Any]:
-    return (upper - lower).min(), (upper - lower).max()
 
 
 @dataclass(frozen=True, kw_only=True)

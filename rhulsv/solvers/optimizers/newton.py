@@ -10,6 +10,7 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.runtime.compiling import compiler
 from rhulsv.runtime.hardware import INVERSE_COST, NEWTON_CALL_COST
+from rhulsv.runtime.scalars import larger, smaller
 from rhulsv.solvers.qp import Constraints
 
 # Of the diagonal, by the size of an entry of H. It must swamp the rounding in H, and leave digits in the inverse.
@@ -37,7 +38,8 @@ def newton_step(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
         inverse = np.linalg.inv(own + ridge * np.eye(len(free)))
     except np.linalg.LinAlgError:
         return x
-    _descend(inverse, moved, gradient, c.lower[free], c.upper[free], groups, c.equalities)
+    work = np.zeros((3 + len(free) + c.equalities, len(free)))
+    _descend(work, inverse, moved, gradient, c.lower[free], c.upper[free], groups, c.equalities)
     step = moved - x[free]
     if not step @ (gradient - own @ step / 2) > 0:  # the kernel is indefinite, or rounding has spoilt the direction
         return x
@@ -46,16 +48,19 @@ def newton_step(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
     return x
 
 
-@compiler(fastmath={"contract", "reassoc"})
-def _descend(P: Array, x: Array, gradient: Array, lower: Array, upper: Array, groups: Array, equalities: int) -> None:
+@compiler(fastmath={"contract", "reassoc"}, allocates=False)
+def _descend(
+    work: Array, P: Array, x: Array, gradient: Array, lower: Array, upper: Array, groups: Array, equalities: int
+) -> None:
     """Move x along Newton's direction, and hold each variable that meets a bound on the way.
 
     P is the inverse Hessian. Holding a'x fixed takes Pa a'P / a'Pa from it, and `held` lists those Pa, scaled.
+    `work` is zeros, with a line for each of those and three more.
     """
     size = len(x)
-    held, count = np.empty((size + equalities, size)), 0
-    direction, moving, normal = np.zeros(size), np.ones(size), np.empty(size)
+    direction, moving, normal, held, count = work[0], work[1], work[2], work[3:], 0
     for i in range(size):
+        moving[i] = 1
         for k in range(size):
             direction[i] += P[i, k] * gradient[k]
     stop = 0
@@ -84,10 +89,10 @@ def _descend(P: Array, x: Array, gradient: Array, lower: Array, upper: Array, gr
             continue
 
         # Rounding must not move the held variables or the sums.
-        for group in range(max(equalities, 1)):
+        for group in range(larger(equalities, 1)):
             for k in range(size):
                 normal[k] = moving[k] * (groups[k] == group)
-            drift = _dot(direction, normal) / max(_dot(normal, normal), 1.0) if equalities else 0.0
+            drift = _dot(direction, normal) / larger(_dot(normal, normal), 1.0) if equalities else 0.0
             for k in range(size):
                 direction[k] = (direction[k] - drift * normal[k]) * moving[k]
 
@@ -98,14 +103,14 @@ def _descend(P: Array, x: Array, gradient: Array, lower: Array, upper: Array, gr
                 reach, stop = room / direction[k], k
         end = upper[stop] if direction[stop] > 0 else lower[stop]
         for k in range(size):
-            x[k] = min(max(x[k] + reach * direction[k], lower[k]), upper[k])
+            x[k] = smaller(larger(x[k] + reach * direction[k], lower[k]), upper[k])
             direction[k] *= 1 - reach
         if stop < 0:
             return
         x[stop], moving[stop] = end, 0.0
 
 
-@compiler(fastmath={"contract", "reassoc"})
+@compiler(fastmath={"contract", "reassoc"}, allocates=False)
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for k in range(len(a)):

@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import LINE, Array
 from rhulsv.kernels.stored import CHUNK, add_stored
 from rhulsv.runtime.compiling import compiler, helper
-from rhulsv.runtime.hardware import SMO_STEP_COST, SMO_STEP_OVERHEAD
+from rhulsv.runtime.hardware import SMALL_ROWS, SMO_STEP_COST, SMO_STEP_OVERHEAD
+from rhulsv.runtime.scalars import float32_bits, larger, smaller
 from rhulsv.solvers.optimizers.box import Box
 from rhulsv.solvers.optimizers.newton import newton_cost, newton_step
 from rhulsv.solvers.qp import Block, Constraints
@@ -30,20 +31,23 @@ MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which th
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
 ALL_BUT_ROUNDING = 1 - 1e-13  # a crumb left short of a bound would count as free, and pin the bias to one end
 FAR = np.float32(1e30)  # beyond any residual
+WORK_LINES, LEVELS = 7, (3, 2)  # the shapes of the arrays that the steps work in
 
-compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"})
+compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"}, allocates=False)
 
 
 @helper(inline="always")
 def _key(value: Any, position: Any, mask: Any) -> Any:
     """Make an integer that orders as the value does and ends in the position, so that an arg-max vectorises."""
-    bits = np.float32(value).view(np.int32)
+    bits = float32_bits(value)
     ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
     return np.int32((ordered & ~mask) | np.int32(position))
 
 
 @compiled
-def take_steps(
+def take_steps_in(
+    work: Array,
+    levels: Array,
     H: Array,
     x: Array,
     start: Array,
@@ -54,10 +58,7 @@ def take_steps(
     tolerance: float,
     steps: int,
 ) -> int:
-    """Move x in place by up to `steps` SMO steps, and return how many were needed to meet the tolerance.
-
-    `start` holds the residuals at x. The `count` groups take their steps in turn.
-    """
+    """Do as `take_steps`, in `work` and `levels`. Making those here would double the time of compiling."""
     size, real = len(x), H.dtype.type
     mask = np.int32(1)
     while mask < size:
@@ -65,18 +66,19 @@ def take_steps(
 
     # Residuals are kept relative to their group's bias, so that float32 spends its digits on their differences.
     # Those of variables that cannot rise, or cannot fall, are pushed far away by these two arrays.
-    residual, diagonal = np.empty(size, real), np.empty(size, real)
-    no_rise, no_fall = np.empty((count, size), real), np.empty((count, size), real)
-    bias, free, top = np.zeros(count), np.zeros(count), np.full(count, -np.float64(FAR))
+    residual, diagonal, middle, no_rise, no_fall = work[0], work[1], work[2], work[3:5], work[5:]
+    bias, free, top = levels[0], levels[1], levels[2]
+    for group in range(count):
+        bias[group], free[group], top[group], middle[group] = 0, 0, -FAR, 0
     largest = real(0)
     for k in range(size):
         diagonal[k] = H[k, k]
-        largest = max(largest, abs(H[k, k]))
+        largest = larger(largest, abs(H[k, k]))
         if lower[k] < x[k] < upper[k]:
             bias[groups[k]] += start[k]
             free[groups[k]] += 1
         if x[k] < upper[k]:
-            top[groups[k]] = max(top[groups[k]], start[k])
+            top[groups[k]] = larger(top[groups[k]], start[k])
         for group in range(count):
             no_rise[group, k] = 0 if groups[k] == group and x[k] < upper[k] else FAR
             no_fall[group, k] = 0 if groups[k] == group and x[k] > lower[k] else FAR
@@ -88,7 +90,7 @@ def take_steps(
     least_curvature, zero, unit = real(LEAST_CURVATURE * largest), real(0), real(1 / tolerance)
 
     i = j = settled = 0
-    length, middle = zero, np.zeros(count, real)
+    length = zero
     for step in range(steps):
         # Apply the last step, and find the variable that most wants to rise.
         group = step % count
@@ -96,35 +98,44 @@ def take_steps(
         best = np.int32(-(2**31))
         for k in range(size):
             residual[k] -= length * (row_i[k] - row_j[k])
-            best = max(best, _key(residual[k] - centre - barred[k], k, mask))
-        i = int(best & mask)
+            best = larger(best, _key(residual[k] - centre - barred[k], k, mask))
+        i = np.int64(best & mask)
 
         # Find the partner that gains most.
         row_i, barred, highest, own = H[i], no_fall[group], residual[i] - barred[i], diagonal[i]
         best, widest = np.int32(0), np.int32(0)
         for k in range(size):
-            gap = max(highest - residual[k] - barred[k], zero) * unit
-            curvature = max(own + diagonal[k] - row_i[k] - row_i[k], least_curvature)
-            gain = np.float32(gap * gap * largest / curvature).view(np.int32)
-            best = max(best, np.int32((gain & ~mask) | np.int32(k)))
-            widest = max(widest, np.float32(gap).view(np.int32))
-        j = int(best & mask)
+            gap = larger(highest - residual[k] - barred[k], zero) * unit
+            curvature = larger(own + diagonal[k] - row_i[k] - row_i[k], least_curvature)
+            gain = float32_bits(gap * gap * largest / curvature)
+            best = larger(best, np.int32((gain & ~mask) | np.int32(k)))
+            widest = larger(widest, float32_bits(gap))
+        j = np.int64(best & mask)
 
-        if np.int32(widest).view(np.float32) <= 1:
+        if widest <= float32_bits(1.0):
             length, settled = zero, settled + 1
             if settled == count:
                 return step
             continue
         settled, middle[group] = 0, highest
-        curvature = max(own + diagonal[j] - row_i[j] - row_i[j], least_curvature)
+        curvature = larger(own + diagonal[j] - row_i[j] - row_i[j], least_curvature)
         room_i, room_j = upper[i] - x[i], x[j] - lower[j]
-        change = min(np.float64(highest - residual[j]) / curvature, room_i, room_j)
+        change = smaller(smaller(np.float64(highest - residual[j]) / curvature, room_i), room_j)
         x[i] = upper[i] if change >= ALL_BUT_ROUNDING * room_i else x[i] + change
         x[j] = lower[j] if change >= ALL_BUT_ROUNDING * room_j else x[j] - change
         no_rise[group, i], no_fall[group, i] = FAR if x[i] >= upper[i] else 0, 0
         no_rise[group, j], no_fall[group, j] = 0, FAR if x[j] <= lower[j] else 0
         length = real(change)
     return steps
+
+
+def take_steps(H: Array, *problem: Any) -> int:
+    """Move x in place by up to `steps` SMO steps, and return how many were needed to meet the tolerance.
+
+    The problem is as `take_steps_in` has it. `start` holds the residuals at x, and the `count` groups take turns.
+    """
+    work = np.empty((WORK_LINES, -(-len(H) // LINE) * LINE), H.dtype)
+    return take_steps_in(work, np.empty(LEVELS), H, *problem)
 
 
 def smo(
@@ -172,7 +183,7 @@ def _operands(H: Array, x: Array, residual: Array, c: Constraints) -> tuple[Any,
 
 def _residual_at(moved: Array, H: Array, x: Array, residual: Array) -> Array:
     changed, residual = np.flatnonzero(moved != x), residual.copy()
-    if type(H) is not np.ndarray:  # on a GPU
+    if len(H) * len(changed) <= SMALL_ROWS**2 or type(H) is not np.ndarray:  # not worth compiling, or on a GPU
         return residual + (x - moved)[changed] @ H[changed]
     add_stored(H, changed, (x - moved)[changed], residual, 0, math.ceil(len(x) / CHUNK))
     return residual
