@@ -16,6 +16,7 @@ from rhulsv.runtime.hardware import GATHER_COST, READ_COST, SMALL_BY_ATTRIBUTE, 
 from rhulsv.runtime.resources import Resources
 
 BLOCK_VALUES = 2**15  # at a time, so that a formula's temporary arrays stay in the processor's cache
+ULPS = 2.5  # the error of NumPy's exp in float32
 FLOOR = 1e-30  # is added to float32 values, since some processors are very slow on subnormal numbers
 
 
@@ -32,7 +33,7 @@ def is_small(kernel: Kernel, X: Matrix) -> bool:
 class _Formula:
     """One formula on a set of examples. It has the attributes of `accuracy.Summation`."""
 
-    depth = 0  # sums are made in float64
+    depth = 16  # sums are made in float64, but equal values share the error of NumPy's exp
 
     @np.errstate(over="ignore", invalid="ignore")  # such data are refused later
     def __init__(self, kernel: FormulaKernel, X: Matrix) -> None:
@@ -43,7 +44,8 @@ class _Formula:
 
     def accuracy(self, dtype: type) -> Accuracy:
         diagonal = float(self.kernel.along(self.X, self.X).max()) if self.kernel.type.by_attribute else None
-        return of_formula(self.kernel, dtype, self, self.norms.max(), diagonal)
+        accuracy = of_formula(self.kernel, dtype, self, self.norms.max(), diagonal)
+        return accuracy._replace(epsilon=ULPS * accuracy.epsilon) if dtype is np.float32 else accuracy
 
     def factors(self, dtype: type) -> tuple[Array, Array]:
         """Return the examples as the left and as the right operand of `values`.

@@ -102,7 +102,7 @@ class KernelExpansions(DecisionFunctions, kind="kernel expansions"):
     """A row for each support vector: y times alpha. One against the rest has a column for each class. One against one
     has a column for each class but the vector's own, which holds its coefficient in the function of that pair."""
     is_warm: bool = field(default=False, metadata={"saved": False})
-    """Whether they were trained in this process, which has then loaded the compiled loops."""
+    """Whether they were trained in this process on so many rows that it has loaded the compiled loops."""
 
     @property
     def expansion(self) -> "KernelExpansions":

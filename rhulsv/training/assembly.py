@@ -13,6 +13,7 @@ from rhulsv.models.machine import Machine
 from rhulsv.models.record import TrainingRecord
 from rhulsv.models.rules import Classification, Novelty, Regression, Rule
 from rhulsv.parameters.schema import Parameters
+from rhulsv.runtime.hardware import SMALL_ROWS
 from rhulsv.solvers.certificate import Status
 from rhulsv.training.examples import Examples
 from rhulsv.training.formulations import Fit
@@ -145,5 +146,5 @@ def _expansions(
         counts=counts,
         coefficients=coefficients,
         biases=np.array([fit.bias for fit in fits]),
-        is_warm=True,
+        is_warm=len(examples.y) > SMALL_ROWS,
     )

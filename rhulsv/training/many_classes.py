@@ -14,6 +14,7 @@ from rhulsv.models.functions import KernelExpansions
 from rhulsv.models.machine import Machine
 from rhulsv.models.record import TrainingRecord
 from rhulsv.parameters.schema import Parameters
+from rhulsv.runtime.hardware import SMALL_ROWS
 from rhulsv.solvers.certificate import Status, verdict
 from rhulsv.solvers.pairs import BIAS, GAP, LARGEST_PAIR, OBJECTIVE, RESULTS, VIOLATION, solve_pairs
 from rhulsv.training import formulations
@@ -77,7 +78,7 @@ def machine_by_class(trainer: Trainer, p: Parameters, task: str) -> Machine:
         counts=np.bincount(examples.y[support], minlength=len(sizes)),
         coefficients=coefficients if is_support.all() else coefficients[is_support],
         biases=results[:, BIAS].copy(),
-        is_warm=True,
+        is_warm=len(examples.y) > SMALL_ROWS,
     )
     objectives, primal = results[:, OBJECTIVE].copy(), float(results[:, [OBJECTIVE, GAP]].sum())
     return Machine(

@@ -1,0 +1,3 @@
+import pytest
+
+both_routes = pytest.mark.parametrize("route", ["compiled", "numpy"], indirect=True)

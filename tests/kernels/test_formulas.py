@@ -7,6 +7,7 @@ from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.sources import source_of
 from rhulsv.parameters.kernels import KERNELS
 from rhulsv.runtime.resources import Resources
+from tests.kernels import both_routes
 from tests.reference import blobs, coefficients_by_row, kernel_matrix, kkt_violation
 
 VALUES = {"gamma": 0.6, "degree": 3, "coef0": 0.4, "k0": 2.0, "koff": 0.3, "length_scales": (0.5, 1, 2, 4)}
@@ -22,6 +23,7 @@ def kernel_of(**settings):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@both_routes
 def test_numpy_and_the_compiled_loops_match_an_independent_evaluation(name):
     X = np.random.default_rng(0).uniform(0, 0.49, (300, 4))
     X[:20, :2] = 0
@@ -48,6 +50,7 @@ def test_known_values(settings, x, y, value):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@both_routes
 def test_every_kernel_trains_saves_and_reloads(name, tmp_path):
     X, y = blobs(200)
     machine = rhulsv.train(X, y, C=2, **settings_of(name))

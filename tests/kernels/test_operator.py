@@ -12,6 +12,7 @@ from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.packing import list_entries
 from rhulsv.kernels.sources import source_of
 from rhulsv.runtime.resources import Resources
+from tests.kernels import both_routes
 from tests.reference import blobs, dense, documents, kernel_matrix
 
 random = np.random.default_rng(0)
@@ -36,6 +37,7 @@ def gram_of(X, dtype=np.float32, memory=1e9, threads=2, kernel="rbf", gamma=0.4)
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("layout", LAYOUTS)
+@both_routes
 def test_blocks_and_sums_are_within_their_stated_rounding(layout, dtype):
     X = LAYOUTS[layout]
     K, gram = kernel_matrix(X, X, gamma=0.4), gram_of(X, dtype)
@@ -49,6 +51,7 @@ def test_blocks_and_sums_are_within_their_stated_rounding(layout, dtype):
 @pytest.mark.parametrize("gamma", [1e-4, 0.01, 1, 30])
 @pytest.mark.parametrize("attributes", [5, 300])
 @pytest.mark.parametrize("spread", [0, 0.01, 1])
+@both_routes
 def test_the_bounds_hold_in_tight_clusters_whose_errors_fall_one_way(spread, attributes, gamma):
     for seed in range(4):
         own = np.random.default_rng(seed)
@@ -65,6 +68,7 @@ def test_the_bounds_hold_in_tight_clusters_whose_errors_fall_one_way(spread, att
 
 @pytest.mark.parametrize(("kernel", "gamma"), [("linear", 1), ("rbf", 1), ("rbf", 30)])
 @pytest.mark.parametrize(("width", "density"), [(1024, 0.4), (1024, 0.7), (6000, 0.2)])
+@both_routes
 def test_the_bounds_hold_on_binary_data_whose_dot_products_round_one_way(width, density, kernel, gamma):
     columns, coefficients = np.arange(7), np.full(7, 0.1)
     for value in np.linspace(0.11, 0.97, 9):

@@ -89,7 +89,7 @@ def take_steps_in(
     largest = largest if largest > 0 else real(1)
     least_curvature, zero, unit = real(LEAST_CURVATURE * largest), real(0), real(1 / tolerance)
 
-    i = j = settled = 0
+    i, j, settled = np.int32(0), np.int32(0), 0
     length = zero
     for step in range(steps):
         # Apply the last step, and find the variable that most wants to rise.
@@ -99,7 +99,7 @@ def take_steps_in(
         for k in range(size):
             residual[k] -= length * (row_i[k] - row_j[k])
             best = larger(best, _key(residual[k] - centre - barred[k], k, mask))
-        i = np.int64(best & mask)
+        i = best & mask
 
         # Find the partner that gains most.
         row_i, barred, highest, own = H[i], no_fall[group], residual[i] - barred[i], diagonal[i]
@@ -110,7 +110,7 @@ def take_steps_in(
             gain = float32_bits(gap * gap * largest / curvature)
             best = larger(best, np.int32((gain & ~mask) | np.int32(k)))
             widest = larger(widest, float32_bits(gap))
-        j = np.int64(best & mask)
+        j = best & mask
 
         if widest <= float32_bits(1.0):
             length, settled = zero, settled + 1
