@@ -8,6 +8,7 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
+from rhulsv.models import voting
 from rhulsv.models.functions import DecisionFunctions, Hyperplanes, KernelExpansions
 from rhulsv.models.machine import Machine
 from rhulsv.models.record import TrainingRecord
@@ -25,6 +26,7 @@ ADVICE = {
     Status.STALLED: "Rounding errors stopped training short of the tolerance. Scale the data, give a lower and finite "
     "C, lower the kernel's parameters, or raise the tolerance.",
 }
+TINY = 1e-300  # the weight of a class that a fold lacks
 SMEARING_ROWS = 20_000
 CONSTANT = "All targets lie within epsilon of one value, so the machine predicts a constant. Lower epsilon."
 NO_COLUMNS = "The L1 penalty has kept no column, so the machine gives every row the same answer. A higher C keeps more."
@@ -86,8 +88,24 @@ def rule_for(examples: Examples, p: Parameters) -> Rule:
     threshold = p.threshold if isinstance(p.threshold, float) and not p.probability else 0.0
     if examples.classes is not None:
         one_vs_one = len(examples.classes) == 2 or p.multiclass_method == 1
-        return Classification(classes=examples.classes, one_vs_one=one_vs_one, threshold=threshold)
+        sigmoids = _own_sigmoids(examples, p, one_vs_one) if p.loss == "logistic" else None
+        return Classification(
+            classes=examples.classes, one_vs_one=one_vs_one, threshold=threshold, calibration=sigmoids
+        )
     return Regression(log_shift=examples.log_shift) if p.machine == "regression" else Novelty(threshold=threshold)
+
+
+def _own_sigmoids(examples: Examples, p: Parameters, one_vs_one: bool) -> Array:
+    """A logistic machine's scores are log odds, once what its class weights have added to them is taken off."""
+    assert examples.class_sizes is not None
+    sizes = examples.class_sizes + TINY
+    costs = np.bincount(examples.y.clip(0), examples.costs(p), len(sizes)) + TINY
+    if one_vs_one:
+        first, second = voting.pairs(len(sizes))
+        added = np.log(costs / sizes)[second] - np.log(costs / sizes)[first]
+    else:
+        added = np.log(costs / sizes) - np.log((costs.sum() - costs + TINY) / (sizes.sum() - sizes + TINY))
+    return np.column_stack([np.ones(len(added)), 0 - added])
 
 
 def smeared(rule: Rule, examples: Examples, p: Parameters, scores: Callable[[Array], Iterator[Array]]) -> Rule:

@@ -8,11 +8,10 @@ import numpy as np
 from rhulsv.arrays import Array
 from rhulsv.models.machine import Machine
 from rhulsv.models.probabilities import MARKS
-from rhulsv.parameters.schema import Parameters
 from rhulsv.training.formulations import Fit
 from rhulsv.training.held_out import Scored
 from rhulsv.training.intervals import with_intervals
-from rhulsv.training.sigmoids import PLAIN_SIGMOID, fit_sigmoid
+from rhulsv.training.sigmoids import PLAIN_SIGMOID, fit_sigmoid, fit_softmax
 from rhulsv.training.trainer import Trainer
 
 ROUGH_ROWS = 200
@@ -49,8 +48,13 @@ def calibrated(machine: Machine, trainer: Trainer, fits: list[Fit], held: list[S
         targets, predicted = examples.targets[rows], machine.rule.predictions(scores[:, None])
         calibration = np.array([laplace_scale(targets - predicted, weights[rows])])
         machine = machine if note else with_intervals(machine, targets, predicted, weights[rows])
-    elif p.loss == "logistic":
-        calibration, note = _own_sigmoids(trainer, p), None
+    elif p.is_crammer_singer and len(fits) > 1:
+        scores = np.full((len(y), len(fits)), np.nan)
+        for column, each in zip(scores.T, held, strict=True):
+            column[each.rows] = each.scores
+        rows = np.flatnonzero(np.isfinite(scores).all(axis=1))
+        calibration = np.tile(fit_softmax(scores[rows], y[rows], weights[rows]), (len(fits), 1))
+        note = None if len(rows) else NO_HELD_OUT
     else:
         sigmoids = [
             fit_sigmoid(scores, y[rows] == subproblem.positive, weights[rows])
@@ -60,18 +64,6 @@ def calibrated(machine: Machine, trainer: Trainer, fits: list[Fit], held: list[S
         calibration = np.array([each or PLAIN_SIGMOID for each in sigmoids])
     rule, notes = replace(machine.rule, calibration=calibration), (*machine.notes, note) if note else machine.notes
     return replace(machine, rule=rule, notes=notes)
-
-
-def _own_sigmoids(trainer: Trainer, p: Parameters) -> Array:
-    """A logistic machine's scores are log odds, once what its class weights have added to them is taken off."""
-    examples, sigmoids = trainer.examples, np.tile(PLAIN_SIGMOID, (len(trainer.subproblems), 1))
-    costs = examples.costs(p)
-    for sigmoid, each in zip(sigmoids, trainer.subproblems, strict=True) if p.class_weight else ():
-        sides = examples.y[each.rows] == each.positive
-        if each.has_both_sides(examples.y[each.rows]):
-            factors = np.bincount(sides, costs[each.rows]) / np.bincount(sides, examples.weights[each.rows])
-            sigmoid[1] = math.log(factors[0] / factors[1])
-    return sigmoids
 
 
 def laplace_scale(residuals: Array, weights: Array) -> float:

@@ -52,10 +52,11 @@ def train_machine(trainer: Trainer, p: Parameters, raw: Examples, again: bool = 
         _share_kernel_values(trainer, p)
         fits = trainer.fit(p, again, report=report if resources.is_watched else None)
         machine = assemble(trainer.subproblems, fits, trainer.examples, p)
-        needs_scores = chooses_threshold or (p.probability and p.machine != "novelty" and p.loss != "logistic")
+        is_fitted = p.probability and p.loss != "logistic"  # whose probabilities are its own
+        needs_scores = chooses_threshold or (is_fitted and p.machine != "novelty")
         held = held_out_scores(trainer, p, raw) if needs_scores else []
         machine = with_chosen_threshold(machine, trainer.examples, held[0]) if chooses_threshold else machine
-        machine = calibrated(machine, trainer, fits, held) if p.probability else machine
+        machine = calibrated(machine, trainer, fits, held) if is_fitted else machine
     machine = described(machine, raw)
     return machine.with_threshold(p.threshold) if isinstance(p.threshold, float) else machine
 

@@ -12,6 +12,8 @@ LEAST_DECREASE = 1e-12  # of the loss
 SUFFICIENT_DECREASE = 1e-4  # of what the slope promises
 STEP_LENGTHS = 0.5 ** np.arange(40)
 PLAIN_SIGMOID = (1.0, 0.0)
+FAR_BELOW = -300.0
+LOG_SLOPES = (-5, 4)  # of a softmax, on scores of unit spread
 
 
 def fit_sigmoid(scores: Array, positive: Array, weights: Array) -> tuple[float, float] | None:
@@ -28,6 +30,27 @@ def fit_sigmoid(scores: Array, positive: Array, weights: Array) -> tuple[float, 
         return 0.0, prior
     slope, intercept = _newton((scores - centre) / spread, targets, weights, np.array([1.0, prior]))
     return slope / spread, intercept - slope * centre / spread
+
+
+def fit_softmax(scores: Array, labels: Array, weights: Array) -> tuple[float, float]:
+    """Return one slope and intercept for all classes, whose scores mean something only against one another.
+
+    Far below zero a sigmoid is an exponential, so the normalised sigmoids are a softmax. As in Platt's method, the
+    targets are smoothed.
+    """
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    if not len(labels) or not (spread := scores.std(axis=1).mean()):
+        return 1.0, FAR_BELOW
+    weights, classes = weights / min(weights.mean(), 1), scores.shape[1]
+    doubt = 1 / (weights.sum() + classes)
+    targets = weights[:, None] * (doubt + (1 - classes * doubt) * (labels[:, None] == np.arange(classes)))
+
+    def loss(log_slope: float) -> float:
+        return -np.vdot(targets, log_softmax(math.exp(log_slope) / spread * scores, axis=1))
+
+    return math.exp(minimize_scalar(loss, bounds=LOG_SLOPES).x) / spread, FAR_BELOW
 
 
 def _newton(scores: Array, targets: Array, weights: Array, line: Array) -> Array:

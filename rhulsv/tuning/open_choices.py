@@ -21,6 +21,7 @@ from rhulsv.runtime.resources import Resources
 from rhulsv.training.examples import Examples
 from rhulsv.training.preparing import reads_labels, steps_of
 from rhulsv.training.structures import candidates
+from rhulsv.tuning.metrics import OF_PROBABILITIES
 from rhulsv.tuning.scales import to_tune
 from rhulsv.tuning.scoring import with_scoring
 from rhulsv.tuning.stages import can_split
@@ -62,6 +63,8 @@ def searched_by(p: Parameters) -> Parameters:
     """Return the parameters as a search scores them. While the threshold is to move, only the scores' order counts."""
     if Threshold.needs_scores(p.threshold) or (p.probability and isinstance(p.threshold, float)):
         return p.trusting(metric=p.metric if p.metric == "average_precision" else "auc", threshold="none")
+    if p.loss == "logistic" and p.metric in OF_PROBABILITIES:  # its own are there for every setting
+        return p
     return p.trusting(metric=NOT_ALONE.get(p.metric, p.metric))
 
 

@@ -39,7 +39,8 @@ def test_models_and_predictions_are_liblinears(rhulsv, solver, classes, flags):
             assert Path("a").read_text() == Path("b").read_text()
         else:
             assert np.loadtxt("a") == pytest.approx(np.loadtxt("b"), abs=1e-12)
-    assert rhulsv("loadsv theirs test --predictions p.csv").status == 0
+    assert rhulsv("convert theirs m.sv").status == 0
+    assert rhulsv(f"loadsv {'m.sv' if '-B' in flags else 'theirs'} test --predictions p.csv").status == 0
     expected = np.loadtxt("b", skiprows=int(solver in (0, 6, 7)), usecols=0)
     assert np.loadtxt("p.csv", delimiter=",", skiprows=1, usecols=0) == pytest.approx(expected, abs=1e-5)
 

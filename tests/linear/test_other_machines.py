@@ -8,6 +8,7 @@ import scipy.sparse
 from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Lasso
+from sklearn.metrics import log_loss
 
 import rhulsv
 from tests.console.conftest import rhulsv as program  # noqa: F401
@@ -142,6 +143,14 @@ def test_C_is_tuned_and_probabilities_are_given(settings):
     assert machine.record.tuned == ("C",) and machine.parameters.kernel == "linear"
     usual = LinearDiscriminantAnalysis().fit(X[:150], y[:150]).score(X[150:], y[150:])  # its model is the true one
     assert np.mean(machine.predict_proba(X[150:]).argmax(axis=1) == y[150:]) > usual - 0.04
+
+
+@pytest.mark.parametrize("settings", [{"multiclass_method": 2}, {"loss": "logistic", "metric": "log_loss"}])
+def test_probabilities_are_nearly_as_good_as_the_true_models(settings):
+    X, y = blobs(2000, classes=4, spread=0.7)
+    machine, best = rhulsv.train(X[:400], y[:400], **settings, probability=True), LinearDiscriminantAnalysis().fit(X, y)
+    ours, least = (log_loss(y[400:], each.predict_proba(X[400:])) for each in (machine, best))
+    assert ours < 1.15 * least
 
 
 def test_logistic_probabilities_are_its_own_and_true_to_the_classes_sizes():

@@ -88,7 +88,9 @@ class MachinePlot:
                 f"{p.kernel} kernel",
                 *numbers,
                 *["aligned"] * bool(p.aligned),
-                count_of(len(self.machine.support), "support vector"),
+                count_of(len(self.machine.support), "support vector")
+                if self.machine.functions.expansion
+                else f"{p.loss} loss, {p.penalty.upper()} penalty",
             ]
         )
 

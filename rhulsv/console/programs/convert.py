@@ -10,7 +10,8 @@ DESCRIPTION = f"""Write IN in another form. What IN holds decides which.
                   {" ".join(ENDINGS)}
   a machine       an ONNX model, if OUT ends with .onnx; or a LIBSVM model,
                   with a range file if the machine scales
-  a LIBSVM model  a machine, which takes in the scaling of a range file"""
+  a LIBSVM model  a machine, which takes in the scaling of a range file;
+                  a LIBLINEAR model becomes a machine too"""
 EXAMPLES = """\
   rhulsv convert table.xlsx table.libsvm --label species
   rhulsv convert model.sv model.onnx
@@ -23,7 +24,7 @@ def main(arguments: list[str]) -> int:
     flags = "--set", "--label", *READING_FLAGS, "--force", "--quiet"
     parser = Parser("rhulsv convert", DESCRIPTION, *flags, usage="IN OUT", examples=EXAMPLES)
     add = parser.add_argument
-    add("source", metavar="IN", help="a data file, a machine file or a LIBSVM model")
+    add("source", metavar="IN", help="a data file, a machine file or a model of LIBSVM or LIBLINEAR")
     add("target", metavar="OUT", help="the file to write")
     add("--to", choices=(*WRITTEN_FORMATS, "onnx"), help="the format to write, whatever OUT's ending")
     add("--like", metavar="MACHINE", help="encode columns and classes as this machine does")

@@ -16,6 +16,7 @@ from rhulsv.data.formats import ENDINGS, format_by_ending
 from rhulsv.data.labels import class_codes, label_text, listed
 from rhulsv.data.reading import read
 from rhulsv.errors import InputError, about
+from rhulsv.models.formats import liblinear
 from rhulsv.models.formats.archive import holds_machine
 from rhulsv.models.formats.libsvm import RANGE_ENDING, is_model_file, ranges, reading, writing
 from rhulsv.models.loading import load
@@ -31,7 +32,7 @@ def convert(options: Namespace) -> int:
         written, notes = _to_onnx(options)
     elif os.path.isfile(options.source) and holds_machine(options.source):  # a pipe would lose its first bytes
         written, notes = _export(options)
-    elif is_model_file(options.source):
+    elif is_model_file(options.source) or liblinear.is_model_file(options.source):
         written, notes = _import(options)
     else:
         written, notes = _rewrite(options)
@@ -94,9 +95,12 @@ def _export(options: Namespace) -> tuple[str, list[str]]:
 
 
 def _import(options: Namespace) -> tuple[str, list[str]]:
-    _refuse(options, ("to", *FOR_DATA), "a LIBSVM model")
+    is_libsvm = is_model_file(options.source)
+    _refuse(
+        options, ("to", *FOR_DATA, *["range"] * (not is_libsvm)), f"a {'LIBSVM' if is_libsvm else 'LIBLINEAR'} model"
+    )
     check_outputs([machine_output(options.target)], [options.source, _range_file(options)], options.force)
-    machine, notes = _imported(options)
+    machine, notes = _imported(options) if is_libsvm else (load(options.source), [])
     machine.save(options.target)
     return f"the machine {options.target}", notes
 

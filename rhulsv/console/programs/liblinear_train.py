@@ -43,7 +43,12 @@ def _parser() -> Parser:
     add = parser.add_argument_group("LIBLINEAR's flags").add_argument
     add("-s", dest="solver", type=whole, choices=SOLVER_TYPES, metavar="TYPE", help="the machine (1, or 2 with -C)")
     add("-c", dest="C", type=POSITIVE, help="the cost of an error (1); with -C, the least to try")
-    add("-p", dest="epsilon", type=NOT_NEGATIVE, help="errors up to this cost regression nothing (0.1)")
+    add(
+        "-p",
+        dest="epsilon",
+        type=NOT_NEGATIVE,
+        help="errors up to this cost regression nothing (0.1); with -C, the most",
+    )
     add("-n", dest="nu", type=NUMBER, default=0.5, help="the share of outliers for type 21 (0.5)")
     add("-e", dest="tolerance", type=POSITIVE, default=0.001, help="the tolerance, if it is below 0.001")
     add("-B", dest="constant", type=NUMBER, default=-1.0, help="add a constant attribute, unless it is negative (-1)")

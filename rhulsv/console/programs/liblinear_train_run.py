@@ -189,11 +189,11 @@ def _validate(job: _Job, options: Namespace) -> tuple[list[str], list[str]]:
 def _search(job: _Job, options: Namespace) -> tuple[list[str], list[str]]:
     """Double C from where the weights are all but zero, for each epsilon in regression. Ties go to the first."""
     y, is_regression = job.y, job.classes is None
-    widest = np.abs(y).max() if options.epsilon is None else options.epsilon
+    epsilons = np.abs(y).max() * np.arange(EPSILONS)[::-1] / EPSILONS if is_regression else np.zeros(1)
     size = len(y) * (float(row_norms(job.data.X).max()) ** 2 + max(options.constant, 0) ** 2 or 1)
     first, lines, trials = options.C or 2.0 ** math.floor(-math.log2(size)), [], []
     highest = max(HIGHEST_REGRESSION_C if is_regression else HIGHEST_C, first)
-    for epsilon in widest * np.arange(EPSILONS)[::-1] / EPSILONS if is_regression else [0.0]:
+    for epsilon in epsilons if options.epsilon is None else epsilons[epsilons <= options.epsilon]:
         C, before, idle = first, np.zeros(1), 0
         while highest >= C and idle < UNCHANGED:
             predicted, scores, status = job.held_out(C=C * job.stretch.cost(job.solver.penalty), epsilon=float(epsilon))

@@ -142,6 +142,8 @@ def paragraph(machine: Machine) -> str:
         sentences.append(
             "Probabilities are the model's own" + ", corrected for the class weights" * bool(p.class_weight) + "."
         )
+    elif machine.calibration is not None and p.is_crammer_singer and len(machine.biases) > 1:
+        sentences.append("Probabilities come from temperature scaling of cross-validated scores.")
     elif machine.classes is not None and machine.calibration is not None:
         sentences.append("Probabilities come from Platt scaling of cross-validated scores.")
     if isinstance(machine.rule, Regression) and machine.rule.errors is not None:

@@ -25,10 +25,11 @@ FLAT = 0.1  # of the slope at the start of a line search
 
 
 def expected_work(problem: LinearProblem, classes: int) -> float:
-    """Estimate the entries that the method would read, or return infinity if it has too many weights to factorise."""
+    """Estimate the entries that the method would read, or return infinity if its dense matrices would be too large."""
     size = classes * len(problem.ridges)
     step = STEP_PASSES * classes * problem.rows.work + BLAS_WORK * size**3 + STEP_CALLS * CALL_WORK
-    return USUAL_STEPS * step if size <= 2 * LARGEST_FACTORED else math.inf
+    is_small = size <= 2 * LARGEST_FACTORED and 8 * len(problem.rows) * len(problem.ridges) <= problem.resources.memory
+    return USUAL_STEPS * step if is_small else math.inf
 
 
 def proximal_steps(
