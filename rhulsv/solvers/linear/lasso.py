@@ -38,7 +38,7 @@ def solve_lasso(
     for _ in range(MOST_ROUNDS):
         order, counters[0], count = np.arange(len(A), dtype=np.uint64), len(A), np.count_nonzero(weights)
         factoring = count**2 * product_cost(A) + BLAS_WORK * count**3 + FACTORING_CALLS * CALL_WORK
-        left = min(max(factoring, FEWEST_PASSES * A.work), MOST_PASSES * A.work)
+        left = np.clip(factoring * (len(A) <= 2 * LARGEST_FACTORED), FEWEST_PASSES * A.work, MOST_PASSES * A.work)
         while counters[0] and left > 0 and not problem.out_of_time:
             work = int(min(left, WORK_AT_ONCE)) + 1
             work = _passes(A.entries, variables, (weights, image), order, counters, goal / 2, work)
@@ -48,7 +48,9 @@ def solve_lasso(
         if violations(weights, slopes, shares).max() <= goal or problem.out_of_time:
             break
         free = np.flatnonzero((weights != 0) | (shares == 0))
-        if 0 < len(free) <= LARGEST_FACTORED and (counters[0] or len(free) <= FEW):
+        if len(free) > LARGEST_FACTORED:  # more passes would gain less than a new step does
+            break
+        if len(free) and (counters[0] or len(free) <= FEW):
             rows, old = A.take(free), weights[free]
             weights[free] = _with_same_signs(rows, slopes[free] + shares[free] * np.sign(old), old, shares[free] > 0)
             rows.add(weights[free] - old, image)

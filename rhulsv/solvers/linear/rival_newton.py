@@ -17,7 +17,7 @@ from rhulsv.solvers.linear.loops import compiled
 from rhulsv.solvers.linear.problem import LinearProblem
 from rhulsv.solvers.linear.systems import BIAS_DAMPING, LARGEST_FACTORED, factorised
 
-USUAL_STEPS, STEP_PASSES, STEP_CALLS = 100, 4, 100  # what the method costs: passes over all classes, and calls
+USUAL_STEPS, STEP_PASSES, STEP_CALLS = 10, 4, 100  # what the method costs on an easy problem; a pass is of all classes
 MOST_STEPS, MOST_TRIALS = 50, 40  # in a stage, and in a line search
 FALL, DEEPEST = 3, 1e-9  # of the damping: in a stage, and in all
 SETTLED = 1e-3  # a stage ends when a step would gain this share of what the stage has gained
