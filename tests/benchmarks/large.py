@@ -59,7 +59,7 @@ def shells(random, rows):
 def loans(random, rows):
     X = np.hstack([random.lognormal(size=(rows, 6)), random.poisson(2, (rows, 4)), random.random((rows, 5)) < 0.3])
     f = 1.5 * np.log(X[:, 0] / X[:, 1]) * (1 - X[:, 10]) + 0.7 * (X[:, 6] - 2) - 2 * (X[:, 2] > 2) + X[:, 11] * X[:, 7]
-    return X, np.sign(f + random.logistic(size=rows)), np.sign(f)
+    return X, np.sign(f + random.logistic(size=rows)), np.where(f < 0, -1, 1)
 
 
 GENERATORS = {each.__name__: each for each in (waves, logistic, friedman, chequers, shells, loans)}
