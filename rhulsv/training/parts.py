@@ -28,6 +28,7 @@ from rhulsv.training.formulations import Fit
 from rhulsv.training.subproblems import Subproblem
 
 MOST_VARIABLES = 2**21  # the usual solver keeps some 25 numbers for each
+SMOOTH_SHARE = 1 / 4  # of those, from which the squared loss is also about twice as quick in parts
 MOST_UNTIMED = 2**25  # variables x landmarks; the usual solver looks at the clock only between its passes over them
 PART_ROWS = 2**18
 THINNING, ROWS_PER_LANDMARK = 8, 2  # from one problem to the next, and in the first at least
@@ -38,13 +39,14 @@ THINNED = "There was time to train on only {:,} of the {:,} rows, and the certif
 
 
 def suits_parts(engine: Engine, rows: int, p: Parameters) -> bool:
-    """Tell whether the usual solver would take too much memory or outlast a time limit. Parts serve only C machines."""
+    """Tell whether the usual solver would take more memory or time, or outlast a limit. Parts serve only C machines."""
     if not isinstance(engine, LandmarkEngine) or p.nu is not None or not 0 < p.C < math.inf:
         return False
     if p.max_iterations is not None:  # which only the usual solver counts
         return False
     variables = rows * (2 if p.machine == "regression" else 1)
-    return variables > MOST_VARIABLES or (p.time_limit is not None and variables * p.landmarks > MOST_UNTIMED)
+    most = MOST_VARIABLES * (SMOOTH_SHARE if p.loss == "squared" else 1)
+    return variables > most or (p.time_limit is not None and variables * p.landmarks > MOST_UNTIMED)
 
 
 def fit_in_parts(
