@@ -29,6 +29,7 @@ PROGRAMS = {
     "liblinear-train": "train with LIBLINEAR's flags, and write its model",
     "liblinear-predict": "predict with LIBLINEAR's flags and model",
     "evidence": "tune by Bayesian evidence, and rank the attributes",
+    "compile": "compile the inner loops ahead of the first job",
 }
 OWN_COMMANDS = ("rhulsv", "sv", "loadsv", "paragen")
 OBJECTS_BETWEEN_COLLECTIONS = 500_000  # more than loading numba makes, none of which is garbage

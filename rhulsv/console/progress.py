@@ -99,7 +99,7 @@ def compiling_noted(quiet: bool) -> Iterator[None]:
     """Explain the wait of a first run. This imports numba, so it is for programs that train."""
     from numba.core import event
 
-    from rhulsv.runtime.code_cache import unsaved
+    from rhulsv.runtime.code_cache import complaint, unsaved
 
     class Listener(event.Listener):
         said = False
@@ -115,6 +115,6 @@ def compiling_noted(quiet: bool) -> Iterator[None]:
     with event.install_listener("numba:compile", listener := Listener()):
         yield
     if listener.said and unsaved:
-        note(f"Could not save the compiled code ({unsaved[0]}). Set NUMBA_CACHE_DIR to a writable folder with room.")
+        note(complaint(unsaved[0]))
     elif listener.said:
         note("The compiled code is kept, so later runs start sooner.")

@@ -46,6 +46,20 @@ def cache_for(function: Callable[..., Any]) -> Any:
         return _NoCache()
 
 
+def place() -> Path | None:
+    """Return the folder under which code is kept. If there is none, `unsaved` gets the reason."""
+    if isinstance(store := cache_for(place), _NoCache):
+        store.save_overload(None, None)
+        return None
+    folder = Path(store.cache_path).absolute()
+    return PACKAGE if folder.is_relative_to(PACKAGE) else folder.parent
+
+
+def complaint(reason: str) -> str:
+    """Tell the user what to do about one of the reasons in `unsaved`."""
+    return f"Could not save the compiled code ({reason}). Set NUMBA_CACHE_DIR to a writable folder with room."
+
+
 class _NoCache(caching.NullCache):
     """Stands in where there is nowhere to keep code, and notes each piece that is lost."""
 

@@ -1,0 +1,58 @@
+"""Short jobs on generated data, which between them call the compiled loops that common jobs need."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rhulsv.arrays import Array, Matrix, sparse
+from rhulsv.tuning.training import train
+
+ROWS = 2500  # enough for the loops of a large job
+SHAPES = {"narrow": (8, 1.0), "wide": (300, 1.0), "sparse": (300, 0.02), "text": (3000, 0.003), "plane": (2, 1.0)}
+"""Each shape of data has a number of attributes, and a share of entries that are not zero."""
+TOLERANCES = 1e-2, 1e-7  # float32 reaches the first. The second needs float64
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A job that trains and predicts in both precisions."""
+
+    shape: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    dtype: type = np.float64
+    rows: int = ROWS
+    classes: int = 2
+
+    def run(self) -> None:
+        X, y = self._examples()
+        for tolerance in TOLERANCES:
+            machine = train(X, y, **{"C": 1, "scaling": "none", "tolerance": tolerance, "threads": 1} | self.settings)
+            machine.predict(X)
+
+    def _examples(self) -> tuple[Matrix, Array]:
+        (width, share), random = SHAPES[self.shape], np.random.default_rng(0)
+        X = random.random((self.rows, width)) * (random.random((self.rows, width)) < share) / (width * share) ** 0.5
+        ranks = (X @ random.normal(size=width)).argsort().argsort()
+        X = X.astype(self.dtype)
+        return X if share == 1 else sparse(X), ranks * self.classes // self.rows
+
+
+def _kernel(name: str, **settings: Any) -> dict[str, Any]:
+    return {"kernel": name, "gamma": 0.5} | settings
+
+
+_LINEAR: list[dict[str, Any]] = [{}, {"loss": "squared"}, {"loss": "logistic"}, {"loss": "squared", "penalty": "l1"}]
+REHEARSALS = [
+    Rehearsal("wide", _kernel("rbf")),
+    *(Rehearsal(shape, {"kernel": "linear"} | each) for each in _LINEAR for shape in ("narrow", "text")),
+    *(Rehearsal(shape, _kernel("rbf")) for shape in ("narrow", "sparse", "text")),
+    *(Rehearsal(shape, {"kernel": "linear"}, np.float32) for shape in ("narrow", "text")),
+    *(Rehearsal(shape, _kernel("rbf"), np.float32) for shape in ("wide", "sparse")),
+    *(Rehearsal(shape, _kernel(name)) for name in ("poly", "sigmoid", "matern") for shape in ("narrow", "sparse")),
+    Rehearsal("narrow", _kernel("blend", scaling="learned")),
+    Rehearsal("narrow", _kernel("rbf", C=1e4, gamma=0.05)),
+    Rehearsal("plane", _kernel("rbf", gamma=5000), rows=10_000),
+    Rehearsal("narrow", _kernel("rbf"), classes=60),
+    Rehearsal("narrow", {"kernel": "linear", "multiclass_method": 2}, classes=3),
+]
