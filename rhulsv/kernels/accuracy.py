@@ -7,7 +7,6 @@ import numpy as np
 
 from rhulsv.arrays import EPSILON, FLOAT32_RANGE, Array, Matrix, is_sparse
 from rhulsv.kernels.kernel import FormulaKernel
-from rhulsv.runtime.compiling import array_code
 
 ONE_WAY = 1 / 8  # epsilons of a sum that each of a run of equal terms may lose
 FEW_COPIES = 16  # of an example; the margin in the bounds covers so many
@@ -41,8 +40,8 @@ class Accuracy(NamedTuple):
         The terms must come in random order, and `drift` is to be added.
         """
         if coefficients.ndim == 1:
-            length, sizes = _norms(coefficients)
-        else:  # numba takes over a second to compile a sum along an axis
+            length, sizes = (coefficients @ coefficients) ** 0.5, np.abs(coefficients).sum()
+        else:
             length, sizes = np.linalg.norm(coefficients, axis=0), np.linalg.norm(coefficients, 1, axis=0)
         return 2 * self._in_step * self.rounding * length + (self.epsilon / 4 * self.largest + self.skipped) * sizes
 
@@ -63,11 +62,6 @@ class Accuracy(NamedTuple):
     def _in_step(self) -> float:
         """How much further a walk goes when it takes each step `copies` times."""
         return math.sqrt(max(self.copies / FEW_COPIES, 1))
-
-
-@array_code
-def _norms(coefficients: Array) -> tuple[Any, Any]:
-    return (coefficients * coefficients).sum() ** 0.5, np.abs(coefficients).sum()
 
 
 @np.errstate(over="ignore", invalid="ignore")  # such data are refused later, or solved in float64
@@ -95,7 +89,8 @@ def most_copies(numbers: Array | None) -> int:
 def _repeated(values: Array) -> Array:
     """List the values that occur more than a few times, in order."""
     ordered = np.sort(values)
-    return np.unique(ordered[FEW_COPIES:][ordered[FEW_COPIES:] == ordered[:-FEW_COPIES]])
+    repeated = ordered[FEW_COPIES:][ordered[FEW_COPIES:] == ordered[:-FEW_COPIES]]
+    return np.unique(repeated) if len(repeated) else repeated
 
 
 class Summation(Protocol):

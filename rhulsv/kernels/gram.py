@@ -15,6 +15,7 @@ import numpy as np
 from rhulsv.arrays import LINE, Array, aligned
 from rhulsv.kernels.accuracy import Accuracy, most_copies
 from rhulsv.kernels.cache import Cache
+from rhulsv.kernels.small import add_lines
 from rhulsv.kernels.sources import Keep, Source, store_columns
 from rhulsv.kernels.stored import CHUNK, add_stored, add_stored_exactly, copy_stored
 from rhulsv.runtime.hardware import FRESH_MEMORY_COST, GATHER_COST, READ_COST, SMALL_ROWS, WORTH_HALVING
@@ -136,8 +137,7 @@ class Gram:
             return None
         sums, squares = np.zeros((2, self.size))
         if self.source.size <= SMALL_ROWS:
-            lines = cache.store.take(slots, 0).astype(float)
-            sums, squares = coefficients @ lines, coefficients**2 @ np.square(lines, out=lines)
+            add_lines(cache.store, slots, coefficients, sums, squares)
         else:
             self._read(partial(add_stored_exactly, cache.store, slots, coefficients, sums, squares), len(slots))
         return sums, self.accuracy_over(columns).of_exact_sums(coefficients, sums, squares)
@@ -233,7 +233,7 @@ class Gram:
 
     def _add_cached(self, slots: Array, coefficients: Array, sums: Array) -> None:
         if self.source.size <= SMALL_ROWS:
-            sums += coefficients @ self._cache.store.take(slots, 0).astype(float)
+            add_lines(self._cache.store, slots, coefficients, sums)
         elif len(slots):
             self._read(partial(add_stored, self._cache.store, slots, coefficients.astype(self.dtype), sums), len(slots))
 

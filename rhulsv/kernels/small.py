@@ -30,6 +30,16 @@ def is_small(kernel: Kernel, X: Matrix) -> bool:
     return bool(rows * (rows + SMALL_ROWS * is_sparse(X)) * width <= SMALL_PRODUCT)  # sparse rows are made dense
 
 
+def add_lines(store: Array, slots: Array, coefficients: Array, sums: Array, squares: Array | None = None) -> None:
+    """Add coefficients @ store[slots] to the sums in float64, and the terms' squares to any `squares`."""
+    step = 1 + BLOCK_VALUES // (2 * len(sums))
+    for first in range(0, len(slots), step):
+        lines = store.take(slots[first : first + step], 0).astype(float, copy=False)
+        sums += (own := coefficients[first : first + step]) @ lines
+        if squares is not None:
+            squares += (own * own) @ np.square(lines, out=lines)
+
+
 class _Formula:
     """One formula on a set of examples. It has the attributes of `accuracy.Summation`."""
 
@@ -78,7 +88,8 @@ class _Formula:
 class Small:
     """The `Source` of a formula, or of a sum of formulas, on few examples.
 
-    A formula that takes the attributes one by one is slow in NumPy, so its whole matrix is kept for folds and pairs.
+    The whole matrix is kept for folds and pairs where reading it is quicker than computing: if it is a single block,
+    or if a formula takes the attributes one by one.
     """
 
     cost = GATHER_COST + READ_COST
@@ -88,7 +99,7 @@ class Small:
         terms = kernel.terms(X) if isinstance(kernel, BlendKernel) else [(kernel, X)]
         self._terms = [_Formula(*term) for term in terms]
         self.duplicates = duplicates(self._terms[0].X, self._terms[0].norms)
-        self._is_kept = any(term.kernel.type.by_attribute for term in self._terms)
+        self._is_kept = self.size**2 <= BLOCK_VALUES or any(term.kernel.type.by_attribute for term in self._terms)
         self._accuracies: dict[type, Accuracy] = {}
         self._factors: dict[type, list[tuple[Array, Array]]] = {}
         self._matrices: dict[type, Array] = {}
@@ -121,7 +132,7 @@ class Small:
         for first in range(0, len(columns), step):
             part = slice(first, first + step)
             if self._is_kept:
-                values = matrix.take(columns[part], 0).take(rows, 1)
+                values = matrix.take(columns[part], 0).take(rows, 1, mode="wrap")
             else:
                 values = self._values(lefts, part, rights, slice(None))
             sums += coefficients[part].T @ values
@@ -131,7 +142,7 @@ class Small:
 
     def square(self, packed: Any, rows: Array, values: Array, on: Resources) -> None:
         if self._is_kept:
-            self._matrix(packed[1]).take(rows, 0).take(rows, 1, values, "clip")
+            self._matrix(packed[1]).take(rows, 0).take(rows, 1, values, "wrap")
         else:
             self._fill(values, *self._operands(rows, rows, packed[1]))
 

@@ -191,9 +191,14 @@ class _BlasLimit:
         import scipy.linalg  # noqa: F401  compiled loops call SciPy's BLAS, which must be loaded to be found
         from threadpoolctl import ThreadpoolController
 
-        self.controller = ThreadpoolController().select(user_api="blas")
+        self.libraries = ThreadpoolController().select(user_api="blas").lib_controllers
         self.users = 0
-        self.limit: Any = None
+        self.before: list[int] = []
+
+    def set_threads(self, counts: list[int]) -> None:
+        """Ask each library directly. threadpoolctl's own `limit` takes a twentieth of a small fit."""
+        for library, count in zip(self.libraries, counts, strict=True):
+            library.set_num_threads(count)
 
 
 @cache
@@ -207,7 +212,8 @@ def serial_blas() -> Iterator[None]:
     with _BLAS_LOCK:
         blas = _blas_limit(os.getpid())
         if blas.users == 0:
-            blas.limit = blas.controller.limit(limits=1)
+            blas.before = [library.get_num_threads() for library in blas.libraries]
+            blas.set_threads([1] * len(blas.before))
         blas.users += 1
     try:
         yield
@@ -215,4 +221,4 @@ def serial_blas() -> Iterator[None]:
         with _BLAS_LOCK:
             blas.users -= 1
             if blas.users == 0:
-                blas.limit.restore_original_limits()
+                blas.set_threads(blas.before)

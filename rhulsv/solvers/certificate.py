@@ -92,18 +92,14 @@ def inseparable(targets: Array, x: Array, residual: Array, largest: float) -> bo
     return bool(linear > 0 and quadratic <= (THINNEST_MARGIN * linear / spread) ** 2 * largest)
 
 
-def duality_gap(qp: QP, x: Array, residual: Array) -> float:
+def duality_gap(qp: QP, x: Array, residual: Array, multipliers: tuple[float, ...] | None = None) -> float:
     """Return the primal objective less the dual: the sum of what each variable could gain if the others stood still."""
     c = qp.constraints
-    gradient = c.reduced_gradient(residual, equality_multipliers(c, x, residual))
+    gradient = c.reduced_gradient(residual, multipliers or equality_multipliers(c, x, residual))
     if qp.diagonal is None:
-        return float(_gain_at_bounds(x, gradient, c.lower, c.upper))
-    step = np.clip(x + gradient / qp.diagonal, c.lower, c.upper) - x
+        best = np.where(gradient > 0, c.upper, c.lower)
+        if c.widths[1] == math.inf:  # any bound above the largest alpha would serve
+            best = np.where(np.isfinite(best), best, np.sign(gradient) * np.abs(x).max())
+        return float(gradient @ (best - x))
+    step = np.minimum(np.maximum(x + gradient / qp.diagonal, c.lower), c.upper) - x
     return float(step @ (gradient - qp.diagonal * step / 2))
-
-
-@array_code
-def _gain_at_bounds(x: Array, gradient: Array, lower: Array, upper: Array) -> Any:
-    """Sum the gains of going to the better bound. For unbounded alphas, any bound above the largest would serve."""
-    best = np.where(gradient > 0, upper, lower)
-    return (gradient * (np.where(np.isfinite(best), best, np.sign(gradient) * np.abs(x).max()) - x)).sum()

@@ -17,6 +17,7 @@ class Iterate:
         self.rounding = np.zeros(len(x), like=x)
         """A bound on the error in each residual."""
         self._violation: float | None = None
+        self._least_rounding: float | None = None
 
     @classmethod
     def at(cls, qp: QP, gram: Gram, x: Array) -> "Iterate":
@@ -43,7 +44,10 @@ class Iterate:
     @property
     def rounding_in_float64(self) -> float:
         """A bound on the error in a residual that has just been computed in float64."""
-        return float(self.gram.source.accuracy(np.float64).of_sum(self.x)) + self.qp.target_rounding(self.x)
+        if self._least_rounding is None:
+            of_sums = float(self.gram.source.accuracy(np.float64).of_sum(self.x))
+            self._least_rounding = of_sums + self.qp.target_rounding(self.x)
+        return self._least_rounding
 
     def restrict(self, subset: Array) -> "Iterate":
         """Return the problem in some of the variables, with the others frozen."""
@@ -54,7 +58,7 @@ class Iterate:
         """Form this problem as a dense block."""
         qp, H = self.qp, self.gram.block()
         if qp.examples is not None:
-            H = H[qp.examples].take(qp.examples, axis=1)
+            H = H.take(qp.examples, axis=1, mode="wrap").take(qp.examples, axis=0, mode="wrap")  # the faster order
         if qp.offset or qp.diagonal is not None:
             H = H + qp.offset
         if qp.diagonal is not None:
@@ -73,7 +77,7 @@ class Iterate:
             change = change + sums
             self.rounding += accuracy.of_sum(coefficients) + accuracy.drift * np.abs(sums)
         gain = float(step @ (self.residual - change / 2))
-        self.x[subset], self._violation = values, None
+        self.x[subset], self._violation, self._least_rounding = values, None, None
         self.residual -= change
         return gain
 
@@ -82,7 +86,7 @@ class Iterate:
         self.x *= factor
         self.residual[:] = self.qp.targets - factor * (self.qp.targets - self.residual)
         self.rounding *= factor
-        self._violation = None
+        self._violation = self._least_rounding = None
 
     def add_up_again(self) -> None:
         """Shed the rounding that the moves have gathered, if that takes no new kernel values."""

@@ -147,13 +147,14 @@ def _certify(iterate: Iterate, tolerance: float, settings: SolverSettings) -> St
 
 def _solution(iterate: Iterate, status: Status, budget: Budget) -> Solution:
     x, residual = iterate.x.copy(), iterate.residual.copy()
+    multipliers = certificate.equality_multipliers(iterate.constraints, x, residual)
     return Solution(
         x=x,
         residual=residual,
-        equality_multipliers=certificate.equality_multipliers(iterate.constraints, x, residual),
+        equality_multipliers=multipliers,
         status=status,
         violation=iterate.violation,
         objective=iterate.objective,
-        gap=certificate.duality_gap(iterate.qp, x, residual),
+        gap=certificate.duality_gap(iterate.qp, x, residual, multipliers),
         iterations=budget.iterations,
     )

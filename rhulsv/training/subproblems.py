@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rhulsv.data.labels import label_text
 from rhulsv.errors import InputError
 from rhulsv.models import voting
 from rhulsv.parameters.schema import Parameters
+from rhulsv.runtime.hardware import SMALL_ROWS
 from rhulsv.training import formulations
 from rhulsv.training.engines import uses_linear_solvers
 from rhulsv.training.examples import USUAL_C, Examples
@@ -92,7 +94,7 @@ def divide(examples: Examples, parameters: Parameters) -> Sequence[Subproblem]:
     rows = np.flatnonzero(examples.weights > 0)
     # The linear solvers are faster on rows in the order of memory.
     if not (uses_linear_solvers(parameters) or is_restricted(parameters, examples)):
-        rows = rows[np.random.default_rng(parameters.seed).permutation(len(rows))]
+        rows = rows[(_small_order if len(rows) <= SMALL_ROWS else _order)(parameters.seed, len(rows))]
     if examples.classes is None:
         return [Subproblem(rows)]
     count, codes = len(examples.classes), examples.y[rows]
@@ -100,6 +102,13 @@ def divide(examples: Examples, parameters: Parameters) -> Sequence[Subproblem]:
         return [Subproblem(rows, positive) for positive in range(count)]
     pairs = Pairs(rows, codes, count)
     return pairs if count >= voting.MANY_CLASSES else list(pairs)
+
+
+def _order(seed: int, count: int) -> Array:
+    return np.random.default_rng(seed).permutation(count)
+
+
+_small_order = lru_cache(32)(_order)  # seeding a generator takes a twentieth of a small fit
 
 
 def most_rows(subproblems: Sequence[Subproblem]) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, sparse
+from rhulsv.models.voting import MANY_CLASSES
 from rhulsv.tuning.training import train
 
 ROWS = 2500  # enough for the loops of a large job
@@ -23,6 +24,8 @@ class Rehearsal:
     dtype: type = np.float64
     rows: int = ROWS
     classes: int = 2
+    is_dense: bool = False
+    """Whether data that are mostly zeros come as an array all the same."""
 
     def run(self) -> None:
         X, y = self._examples()
@@ -35,7 +38,7 @@ class Rehearsal:
         X = random.random((self.rows, width)) * (random.random((self.rows, width)) < share) / (width * share) ** 0.5
         ranks = (X @ random.normal(size=width)).argsort().argsort()
         X = X.astype(self.dtype)
-        return X if share == 1 else sparse(X), ranks * self.classes // self.rows
+        return sparse(X) if share < 1 and not self.is_dense else X, ranks * self.classes // self.rows
 
 
 def _kernel(name: str, **settings: Any) -> dict[str, Any]:
@@ -48,11 +51,16 @@ REHEARSALS = [
     *(Rehearsal(shape, {"kernel": "linear"} | each) for each in _LINEAR for shape in ("narrow", "text")),
     *(Rehearsal(shape, _kernel("rbf")) for shape in ("narrow", "sparse", "text")),
     *(Rehearsal(shape, {"kernel": "linear"}, np.float32) for shape in ("narrow", "text")),
-    *(Rehearsal(shape, _kernel("rbf"), np.float32) for shape in ("wide", "sparse")),
+    Rehearsal("wide", _kernel("rbf"), np.float32),
+    *(
+        Rehearsal("sparse", settings, dtype, is_dense=True)
+        for settings in (_kernel("rbf"), {"kernel": "linear"})
+        for dtype in (np.float64, np.float32)
+    ),
     *(Rehearsal(shape, _kernel(name)) for name in ("poly", "sigmoid", "matern") for shape in ("narrow", "sparse")),
     Rehearsal("narrow", _kernel("blend", scaling="learned")),
     Rehearsal("narrow", _kernel("rbf", C=1e4, gamma=0.05)),
     Rehearsal("plane", _kernel("rbf", gamma=5000), rows=10_000),
-    Rehearsal("narrow", _kernel("rbf"), classes=60),
+    Rehearsal("narrow", _kernel("rbf", machine="multiclass"), classes=MANY_CLASSES),
     Rehearsal("narrow", {"kernel": "linear", "multiclass_method": 2}, classes=3),
 ]
