@@ -28,7 +28,7 @@ sys.exit(run(["compile"]))
 
 def fresh(folder, script, *arguments):
     """Run a script with its own folder of compiled code, and return its output and the loops that are kept there."""
-    environment = ENVIRONMENT | {"NUMBA_CACHE_DIR": str(folder / "code"), "NUMBA_OPT": "0"}
+    environment = ENVIRONMENT | {"NUMBA_CACHE_DIR": str(folder / "code")}
     command = [sys.executable, "-c", script, *arguments]
     done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -42,7 +42,7 @@ def test_small_jobs_compile_only_the_optimizer(tmp_path):
     lines = (f"{int(x[0] > 0) + int(x[1] > 0)} 1:{x[0]} 2:{x[1]} {3 + i % 50}:1\n" for i, x in enumerate(X))
     (tmp_path / "three.svm").write_text("".join(lines))
     jobs = [f"sv {name} {FIXED} --save {name}.sv" for name in ("amounts.csv", "two.dat", "three.svm")]
-    jobs += [f"sv two.dat two.dat {FIXED} --set kernel=blend", "loadsv three.svm.sv three.svm"]
+    jobs += [f"sv two.dat two.dat {FIXED} --set kernel=laplacian", "loadsv three.svm.sv three.svm"]
     assert {"smo"} <= fresh(tmp_path, JOBS, *jobs)[1] <= {"smo", "newton"}
 
 
