@@ -21,7 +21,7 @@ ONE_REHEARSAL = """
 import sys
 from rhulsv.console.main import run
 from rhulsv.console.programs import compile_run
-compile_run.REHEARSALS = [compile_run.Rehearsal("narrow", {"kernel": "linear"})] * 2
+compile_run.REHEARSALS = [compile_run.Rehearsal("narrow", {"kernel": "linear"})]
 sys.exit(run(["compile"]))
 """
 
