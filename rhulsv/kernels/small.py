@@ -12,7 +12,7 @@ from rhulsv.arrays import Array, Matrix, dense, is_sparse
 from rhulsv.kernels.accuracy import Accuracy, duplicates, of_formula, of_summed
 from rhulsv.kernels.geometry import centre, squared_norms
 from rhulsv.kernels.kernel import BlendKernel, FormulaKernel, Kernel
-from rhulsv.runtime.hardware import GATHER_COST, READ_COST, SMALL_BY_ATTRIBUTE, SMALL_PRODUCT, SMALL_ROWS
+from rhulsv.runtime.hardware import GATHER_COST, SMALL_BY_ATTRIBUTE, SMALL_PRODUCT, SMALL_ROWS
 from rhulsv.runtime.resources import Resources
 
 BLOCK_VALUES = 2**15  # at a time, so that a formula's temporary arrays stay in the processor's cache
@@ -92,7 +92,7 @@ class Small:
     or if a formula takes the attributes one by one.
     """
 
-    cost = GATHER_COST + READ_COST
+    cost = GATHER_COST  # is hopeful, so that the problem is solved as one block and no compiled cache is used
 
     def __init__(self, kernel: Any, X: Matrix) -> None:
         self.kernel, self.size = kernel, X.shape[0]

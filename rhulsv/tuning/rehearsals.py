@@ -30,8 +30,8 @@ class Rehearsal:
     def run(self) -> None:
         X, y = self._examples()
         for tolerance in TOLERANCES:
-            machine = train(X, y, **{"C": 1, "scaling": "none", "tolerance": tolerance, "threads": 1} | self.settings)
-            machine.predict(X)
+            settings: Any = {"C": 1, "scaling": "none", "tolerance": tolerance, "threads": 1} | self.settings
+            train(X, y, **settings).predict(X)
 
     def _examples(self) -> tuple[Matrix, Array]:
         (width, share), random = SHAPES[self.shape], np.random.default_rng(0)
