@@ -1,4 +1,4 @@
-"""Whole processes on uncompressed files: start-up, the first run, and `sv` beside svm-train plus svm-predict."""
+"""Whole processes on uncompressed files: start-up, and `sv` beside svm-train plus svm-predict."""
 
 import compileall
 import lzma
@@ -15,11 +15,11 @@ from tests.benchmarks.harness import print_head, print_row, timed
 from tests.shared import data_file
 
 
-def measure(*commands, enough=2.0, environment=None):
+def measure(*commands, enough=2.0):
     """The median seconds of running the commands one after another, and their peak memory in MB."""
 
     def run(command):
-        process = subprocess.Popen(command, env=environment, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+        process = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, command
         return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
@@ -43,13 +43,11 @@ def training_command(name, test, C, gamma, folder):
 def start_up(folder):
     sv = training_command("heart_scale", "train", 1, 1 / 13, folder)
     measure(sv, enough=1e-9)
-    fresh = os.environ | {"NUMBA_CACHE_DIR": str(folder / "empty")}
     print_head("command", "seconds", "peak MB")
     print_row('python -c "import numpy"', *measure([sys.executable, "-c", "import numpy"]))
     print_row("sv --help", *measure(["sv", "--help"]))
     print_row("paragen, to its first menu and out", *measure(["paragen"]))
     print_row("sv on heart_scale", *measure(sv))
-    print_row("the same, first run after installing", *measure(sv, enough=1e-9, environment=fresh))
     print_row("loadsv on heart_scale", *measure(["loadsv", folder / "m.sv", sv[1]]))
 
 

@@ -11,7 +11,8 @@ from rhulsv.runtime.hardware import ROW_WORK
 
 REORDERED = {"contract", "reassoc", "nsz", "arcp"}  # lets sums vectorise; unbounded alphas need infinities kept
 compiled = compiler(fastmath=REORDERED)
-inlined = helper(fastmath=REORDERED, forceinline=True, _nrt=False)  # counts no references
+in_place = compiler(fastmath=REORDERED, allocates=False)
+inlined = helper(fastmath=REORDERED, forceinline=True, _nrt=False, no_cpython_wrapper=True)  # counts no references
 
 NEAR = 0.1  # of the violation. A variable held at its bound by more than this sits out the rest of the round
 RELAXATION = 1.15  # steps that overshoot a little converge sooner
@@ -76,7 +77,7 @@ def fetch_ahead(entries: Entries, index: Array, order: Array, position: int, act
         prefetch(attributes, coming * (len(attributes) > 0) + line * (ALIGNMENT // 8))
 
 
-@compiled
+@in_place
 def count_entries(X: Array, starts: Array) -> None:
     for i in range(len(X)):
         count = 0
@@ -85,7 +86,7 @@ def count_entries(X: Array, starts: Array) -> None:
         starts[i + 1] = starts[i] + count
 
 
-@compiled
+@in_place
 def compress(X: Array, first: int, attributes: Array, values: Array) -> None:
     """List the entries that are not zero. The arrays need a spare place, since writing every cell saves a branch."""
     e = np.uint64(first)
@@ -95,7 +96,7 @@ def compress(X: Array, first: int, attributes: Array, values: Array) -> None:
             e += np.uint64(X[i, j] != 0)
 
 
-@compiled
+@in_place
 def scale_entries(entries: Entries, index: Array, factors: Array, scaled: tuple[Array, Array, Array]) -> None:
     """List some rows' entries times their attributes' factors, without the zeros. The arrays need a spare place."""
     starts, attributes, values = entries
@@ -110,7 +111,7 @@ def scale_entries(entries: Entries, index: Array, factors: Array, scaled: tuple[
         ends[k + 1] = count
 
 
-@compiled
+@in_place
 def squared_norms(entries: Entries, index: Array, norms: Array) -> None:
     starts, _, values = entries
     for k in range(len(index)):
@@ -120,14 +121,14 @@ def squared_norms(entries: Entries, index: Array, norms: Array) -> None:
         norms[k] = total
 
 
-@compiled
+@in_place
 def products(entries: Entries, index: Array, weights: Array, results: Array) -> None:
     starts, attributes, values = entries
     for k in range(len(index)):
         results[k] = row_dot(attributes, values, starts[index[k]], starts[index[k] + ONE], weights)
 
 
-@compiled
+@in_place
 def combine(entries: Entries, index: Array, factors: Array, total: Array) -> None:
     starts, attributes, values = entries
     for k in range(len(index)):
@@ -135,7 +136,7 @@ def combine(entries: Entries, index: Array, factors: Array, total: Array) -> Non
             add_row(attributes, values, starts[index[k]], starts[index[k] + ONE], factors[k], total)
 
 
-@compiled
+@in_place
 def hessian_product(entries: Entries, index: Array, slopes: Array, vector: Array, shifts: Array, total: Array) -> None:
     """Add each row, times its slope and its shifted product with the vector, and leave those factors in `shifts`."""
     starts, attributes, values = entries
@@ -145,7 +146,7 @@ def hessian_product(entries: Entries, index: Array, slopes: Array, vector: Array
         add_row(attributes, values, first, last, shifts[k], total)
 
 
-@compiler()
+@compiler(allocates=False)
 def combine_exactly(entries: Entries, index: Array, factors: Array, total: Array) -> None:
     """Do as `combine` by Kahan's summation. `total` has a column of sums, and one of what they have yet to take in."""
     starts, attributes, values = entries
@@ -159,7 +160,7 @@ def combine_exactly(entries: Entries, index: Array, factors: Array, total: Array
                 total[j, 0], total[j, 1] = after, term - (after - before)
 
 
-@compiled
+@in_place
 def add_outer_products(entries: Entries, index: Array, factors: Array, matrix: Array) -> None:
     """Add the rows' outer products to the lower triangle, and the rows themselves to the last line."""
     starts, attributes, values = entries
@@ -172,7 +173,7 @@ def add_outer_products(entries: Entries, index: Array, factors: Array, matrix: A
                 matrix[j, _attribute(attributes, first, f)] += factor * values[f]
 
 
-@compiled
+@in_place
 def coordinate_passes(
     entries: Entries,
     variables: tuple[Array, ...],

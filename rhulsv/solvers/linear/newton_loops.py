@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.solvers.linear.loops import compiled
+from rhulsv.runtime.scalars import larger, smaller
+from rhulsv.solvers.linear.loops import compiled, in_place
 
 FLAT = 0.1  # the line search ends when the slope, and its next correction to the length, are down to this share
 MOST_TRIALS = 60
@@ -31,7 +32,7 @@ def advance(
     for k in range(len(x)):
         errors[k] -= length * change[k]
         wanted = (errors[k] + shifts[k]) * inverses[k]
-        moved = min(max(wanted, lower[k]), upper[k])
+        moved = smaller(larger(wanted, lower[k]), upper[k])
         slope = inverses[k] * ((moved == wanted) & (lower[k] < upper[k]))
         bend, surprise = slope - slopes[k], moved - x[k] + length * change[k] * slopes[k]
         bent[count], bends[count], surprises[count] = k, bend, surprise
@@ -40,7 +41,7 @@ def advance(
     return bent[:count], bends[:count], surprises[:count]
 
 
-@compiled
+@in_place
 def line_search(
     shapes: tuple[Array, ...], state: tuple[Array, ...], change: Array, decrement: float, ridge: float
 ) -> float:
@@ -55,19 +56,19 @@ def line_search(
         slope, curvature = length * ridge - decrement, ridge
         for k in range(len(errors)):
             wanted = (errors[k] - length * change[k] + shifts[k]) * inverses[k]
-            moved = min(max(wanted, lower[k]), upper[k])
+            moved = smaller(larger(wanted, lower[k]), upper[k])
             slope -= change[k] * (moved - x[k])
             curvature += change[k] * change[k] * inverses[k] * (moved == wanted)
-        if abs(slope) <= FLAT * min(decrement, curvature * length):
+        if abs(slope) <= FLAT * smaller(decrement, curvature * length):
             return length
         short, long = (length, long) if slope < 0 else (short, length)
         length -= slope / curvature
-        if not short < length < min(long, 10 * short if short else long):
-            length = 10 * short if long > 100 * short > 0 else max(math.sqrt(short * long), long / 10)
+        if not short < length < smaller(long, 10 * short if short else long):
+            length = 10 * short if long > 100 * short > 0 else larger(math.sqrt(short * long), long / 10)
     return short
 
 
-@compiled
+@in_place
 def distances(a: Array, b: Array) -> tuple[float, float]:
     """Return the largest difference, and the sum of the squared ones."""
     largest, squares = np.int64(0), 0.0
