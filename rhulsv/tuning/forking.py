@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from rhulsv.runtime.hardware import SMALL_ROWS
 from rhulsv.runtime.jobs import Jobs, State
 from rhulsv.runtime.processes import can_fork, map_in_processes
 from rhulsv.runtime.resources import MEGABYTE, Item, Resources, Result
@@ -39,12 +42,14 @@ def run_jobs(
 
 
 def _warm_up(request: Request) -> None:
-    """Compile or load the inner loops once, and not in each process."""
-    rows = request.examples.by_content
+    """Compile or load the inner loops once, and not in each process. A small problem seldom needs float64."""
+    rows, is_small = request.examples.by_content, len(request.examples.y) <= SMALL_ROWS
     for design in designs(request.parameters, request.examples):
         few = replace(request.examples.take(rows[:: 1 + len(rows) // WARM_UP_ROWS], design), classes=None)
         p = design.trusting(machine="regression", C=1.0, epsilon=0.0, nu=None, target_scale="plain")
         few = transformed(few, p, Resources(1))
-        for tolerance in WARM_UP_TOLERANCES:
-            own = settled(p.trusting(tolerance=tolerance), few)
+        if not is_small and p.kernel_type.takes_attributes:
+            few = few.take(np.arange(SMALL_ROWS + 1) % len(few.y), p)
+        for tolerance in WARM_UP_TOLERANCES[: 1 if is_small else None]:
+            own = settled(p.trusting(tolerance=tolerance, max_iterations=1), few)
             Trainer.of(few, own, Resources(1)).fit(own, again=False, effort=1)

@@ -43,7 +43,7 @@ def test_small_jobs_compile_only_the_optimizer(tmp_path):
     (tmp_path / "three.svm").write_text("".join(lines))
     jobs = [f"sv {name} {FIXED} --save {name}.sv" for name in ("amounts.csv", "two.dat", "three.svm")]
     jobs += [f"sv two.dat two.dat {FIXED} --set kernel=laplacian", "loadsv three.svm.sv three.svm"]
-    assert {"smo"} <= fresh(tmp_path, JOBS, *jobs)[1] <= {"smo", "newton"}
+    assert fresh(tmp_path, JOBS, *jobs)[1] == {"smo"}
 
 
 def test_a_job_after_compile_does_not_compile(tmp_path):

@@ -8,9 +8,7 @@ direction is corrected for that without a new factorisation.
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.runtime.compiling import compiler
 from rhulsv.runtime.hardware import INVERSE_COST, NEWTON_CALL_COST
-from rhulsv.runtime.scalars import larger, smaller
 from rhulsv.solvers.qp import Constraints
 
 # Of the diagonal, by the size of an entry of H. It must swamp the rounding in H, and leave digits in the inverse.
@@ -22,7 +20,7 @@ def newton_cost(free: int) -> float:
     return NEWTON_CALL_COST + INVERSE_COST * free**3
 
 
-@np.errstate(over="ignore", invalid="ignore")  # with an indefinite kernel; the step is then refused
+@np.errstate(all="ignore")  # with an indefinite kernel; the step is then refused
 def newton_step(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
     """Return a feasible point that differs from x in the free variables alone, and is no worse."""
     free = np.flatnonzero(c.is_free(x))
@@ -38,8 +36,8 @@ def newton_step(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
         inverse = np.linalg.inv(own + ridge * np.eye(len(free)))
     except np.linalg.LinAlgError:
         return x
-    work = np.zeros((3 + len(free) + c.equalities, len(free)))
-    _descend(work, inverse, moved, gradient, c.lower[free], c.upper[free], groups, c.equalities)
+    members = (groups == np.arange(c.equalities)[:, None]).astype(float)
+    _descend(inverse, moved, gradient, c.lower[free], c.upper[free], members)
     step = moved - x[free]
     if not step @ (gradient - own @ step / 2) > 0:  # the kernel is indefinite, or rounding has spoilt the direction
         return x
@@ -48,71 +46,38 @@ def newton_step(H: Array, x: Array, residual: Array, c: Constraints) -> Array:
     return x
 
 
-@compiler(fastmath={"contract", "reassoc"}, allocates=False)
-def _descend(
-    work: Array, P: Array, x: Array, gradient: Array, lower: Array, upper: Array, groups: Array, equalities: int
-) -> None:
+def _descend(P: Array, x: Array, gradient: Array, lower: Array, upper: Array, members: Array) -> None:
     """Move x along Newton's direction, and hold each variable that meets a bound on the way.
 
     P is the inverse Hessian. Holding a'x fixed takes Pa a'P / a'Pa from it, and `held` lists those Pa, scaled.
-    `work` is zeros, with a line for each of those and three more.
+    `members` has a line of zeros and ones for each group whose sum is fixed.
     """
-    size = len(x)
-    direction, moving, normal, held, count = work[0], work[1], work[2], work[3:], 0
-    for i in range(size):
-        moving[i] = 1
-        for k in range(size):
-            direction[i] += P[i, k] * gradient[k]
-    stop = 0
-    for turn in range(size + equalities):
-        # Hold a group's sum, or else the variable that has just met its bound.
-        column = held[count]
-        for k in range(size):
-            column[k], normal[k] = 0.0, groups[k] == turn if turn < equalities else k == stop
-        if turn != equalities:
-            for i in range(size):
-                if normal[i]:
-                    for k in range(size):
-                        column[k] += P[i, k]
-            for j in range(count):
-                along = _dot(held[j], normal) if turn < equalities else held[j, stop]
-                for k in range(size):
-                    column[k] -= along * held[j, k]
-            length = _dot(column, normal)
-            if length > 0:
-                excess, scale = _dot(direction, normal) / length, length**-0.5
-                for k in range(size):
-                    direction[k] -= excess * column[k]
-                    column[k] *= scale
-                count += 1
-        if turn < equalities:
-            continue
+    direction, moving = gradient @ P.T, np.ones(len(x))
+    held, count = np.empty((len(x) + len(members), len(x))), 0
 
+    def hold(column: Array, length: float, excess: float) -> None:
+        nonlocal count, direction
+        if length > 0:
+            direction -= excess / length * column
+            held[count], count = column * length**-0.5, count + 1
+
+    for normal in members:
+        column = normal @ P - held[:count] @ normal @ held[:count]
+        hold(column, column @ normal, direction @ normal)
+    sizes = members.sum(axis=1)
+    for _ in range(len(x)):
         # Rounding must not move the held variables or the sums.
-        for group in range(larger(equalities, 1)):
-            for k in range(size):
-                normal[k] = moving[k] * (groups[k] == group)
-            drift = _dot(direction, normal) / larger(_dot(normal, normal), 1.0) if equalities else 0.0
-            for k in range(size):
-                direction[k] = (direction[k] - drift * normal[k]) * moving[k]
-
-        reach, stop = 1.0, -1
-        for k in range(size):
-            room = (upper[k] if direction[k] > 0 else lower[k]) - x[k]
-            if abs(room) < reach * abs(direction[k]):
-                reach, stop = room / direction[k], k
-        end = upper[stop] if direction[stop] > 0 else lower[stop]
-        for k in range(size):
-            x[k] = smaller(larger(x[k] + reach * direction[k], lower[k]), upper[k])
-            direction[k] *= 1 - reach
-        if stop < 0:
+        direction *= moving
+        for normal, size in zip(members, sizes.tolist(), strict=True):
+            direction -= direction.dot(normal) / max(size, 1) * normal
+        ends = np.where(direction > 0, upper, lower)
+        reaches = np.fmin(np.abs((ends - x) / direction), 1)
+        reach = reaches[stop := reaches.argmin()]
+        np.minimum(np.maximum(x + reach * direction, lower), upper, out=x)
+        if reach == 1:
             return
-        x[stop], moving[stop] = end, 0.0
-
-
-@compiler(fastmath={"contract", "reassoc"}, allocates=False)
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for k in range(len(a)):
-        total += a[k] * b[k]
-    return total
+        direction *= 1 - reach
+        sizes -= members[:, stop]
+        x[stop], moving[stop], members[:, stop] = ends[stop], 0, 0
+        column = P[stop] - held[:count, stop].dot(held[:count])
+        hold(column, column[stop], direction[stop])
