@@ -47,9 +47,8 @@ def _kernel(name: str, **settings: Any) -> dict[str, Any]:
 
 _LINEAR: list[dict[str, Any]] = [{}, {"loss": "squared"}, {"loss": "logistic"}, {"loss": "squared", "penalty": "l1"}]
 REHEARSALS = [
-    Rehearsal("wide", _kernel("rbf")),
     *(Rehearsal(shape, {"kernel": "linear"} | each) for each in _LINEAR for shape in ("narrow", "text")),
-    *(Rehearsal(shape, _kernel("rbf")) for shape in ("narrow", "sparse", "text")),
+    *(Rehearsal(shape, _kernel("rbf")) for shape in ("wide", "text", "sparse", "narrow")),
     *(Rehearsal(shape, {"kernel": "linear"}, np.float32) for shape in ("narrow", "text")),
     Rehearsal("wide", _kernel("rbf"), np.float32),
     *(
