@@ -3,7 +3,7 @@
 Whether a problem is small depends on its sizes alone, so a job gives the same digits on every run.
 """
 
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from rhulsv.arrays import Array, Matrix, dense, is_sparse
 from rhulsv.kernels.accuracy import Accuracy, duplicates, of_formula, of_summed
 from rhulsv.kernels.geometry import centre, squared_norms
 from rhulsv.kernels.kernel import BlendKernel, FormulaKernel, Kernel
+from rhulsv.parameters.kernels import Formula
 from rhulsv.runtime.hardware import GATHER_COST, SMALL_BY_ATTRIBUTE, SMALL_PRODUCT, SMALL_ROWS
 from rhulsv.runtime.resources import Resources
 
@@ -38,6 +39,11 @@ def add_lines(store: Array, slots: Array, coefficients: Array, sums: Array, squa
         sums += (own := coefficients[first : first + step]) @ lines
         if squares is not None:
             squares += (own * own) @ np.square(lines, out=lines)
+
+
+@lru_cache
+def _takes_distance(formula: Formula, arguments: tuple[float, ...]) -> bool:
+    return bool(np.isnan(formula(np.zeros(1), np.full(1, np.nan), *arguments))[0])
 
 
 class _Formula:
@@ -81,6 +87,8 @@ class _Formula:
             dot, distance = None, left @ right.T
         else:
             dot = left[:, :-2] @ right[:, :-2].T
+            if not _takes_distance(formula, kernel.arguments):
+                return formula(dot, None, *kernel.arguments)
             distance = left[:, -1:] + right[:, -1] - 2 * dot
         return formula(dot, np.abs(distance, out=distance), *kernel.arguments)
 

@@ -16,6 +16,7 @@ from rhulsv.runtime.compiling import array_code
 from rhulsv.solvers.qp import QP, Constraints
 from rhulsv.solvers.status import Status
 
+FAR = 1e300  # subtracting this where a bound bars the way is faster than `np.where`, to run and to compile
 THINNEST_MARGIN = 1e-6  # of the examples' length in feature space; a thinner one is lost in float64 rounding
 TRUSTED_ROUNDING = 0.4  # of the tolerance, in one residual. A violation is the difference of two
 
@@ -35,14 +36,15 @@ def extremes(constraints: Constraints, x: Array, residual: Array) -> list[Extrem
     beyond = math.inf if constraints.equalities else 0.0
     found = []
     for group in constraints.each_group(x, residual):
-        highest, lowest = _extremes(*group) if len(group[0]) else (-beyond, beyond)
+        highest, lowest = _extremes(*group) if len(group[0]) else (-FAR, FAR)
+        highest, lowest = -math.inf if highest < -FAR / 2 else highest, math.inf if lowest > FAR / 2 else lowest
         found.append(Extremes(max(float(highest), -beyond), min(float(lowest), beyond)))
     return found
 
 
 @array_code
 def _extremes(x: Array, residual: Array, lower: Array, upper: Array) -> tuple[Any, Any]:
-    rising, falling = np.where(x < upper, residual, -np.inf), np.where(x > lower, residual, np.inf)
+    rising, falling = residual - FAR * (x >= upper), residual + FAR * (x <= lower)
     return rising[rising.argmax()], falling[falling.argmin()]
 
 

@@ -83,9 +83,9 @@ def in_turns(functions, arguments, enough):
     seconds = [[] for _ in functions]
     while sum(map(sum, seconds)) < enough:
         for function, own in zip(functions, seconds, strict=True):
-            start = time.process_time()
+            start = time.perf_counter()
             function(*arguments)
-            own.append(time.process_time() - start)
+            own.append(time.perf_counter() - start)
     return [statistics.median(own) for own in seconds]
 
 

@@ -4,10 +4,8 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.runtime.compiling import array_code
-from rhulsv.solvers.certificate import equality_multipliers
+from rhulsv.solvers.certificate import FAR, equality_multipliers
 from rhulsv.solvers.iterate import Iterate
-
-FAR = 1e300  # subtracting this where a bound bars the way is several times faster than `np.where`
 
 
 def violations(iterate: Iterate, settled: Array | None = None) -> Array:
