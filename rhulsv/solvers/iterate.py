@@ -58,7 +58,7 @@ class Iterate:
         """Form this problem as a dense block."""
         qp, H = self.qp, self.gram.block()
         if qp.examples is not None:
-            H = H.take(qp.examples, axis=1, mode="wrap").take(qp.examples, axis=0, mode="wrap")  # the faster order
+            H = H.take(qp.examples, axis=1).take(qp.examples, axis=0)  # the faster order
         if qp.offset or qp.diagonal is not None:
             H = H + qp.offset
         if qp.diagonal is not None:
