@@ -33,8 +33,15 @@ def commands(page):
 
 
 def links(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", page.read_text("utf-8"))
-    return {(page.parent / target).resolve() for target in targets}
+    """The file that each link leads to, and the section of it, which may be empty."""
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)]*)\)", page.read_text("utf-8"))
+    return {((page.parent / (file or page.name)).resolve(), section) for file, section in targets}
+
+
+def sections(page):
+    """The names by which links reach a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.fixture
@@ -97,8 +104,15 @@ def test_the_readmes_examples_learn_the_digits(rhulsv, clone):  # noqa: F811
 
 @pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
-    assert [target for target in links(page) if not target.exists()] == []
+    assert [file for file, _ in links(page) if not file.exists()] == []
+    assert [(file.name, name) for file, name in links(page) if name and sections(file).count(name) != 1] == []
+
+
+def test_the_code_names_only_pages_that_exist():
+    sources = (path.read_text("utf-8") for folder in ("rhulsv", "tests") for path in (ROOT / folder).rglob("*.py"))
+    named = {name for source in sources for name in re.findall(r"docs/([\w-]+\.md)", source)}
+    assert named - {page.name for page in PAGES} == set()
 
 
 def test_the_readme_lists_every_page():
-    assert {page.resolve() for page in PAGES} <= links(README)
+    assert {page.resolve() for page in PAGES} <= {file for file, _ in links(README)}

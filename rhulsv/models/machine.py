@@ -135,7 +135,7 @@ class Machine(Storable, kind="machine"):
         """Return the permutation importance of each column on these rows, and how the leading ones act.
 
         The rows may be the training set: each is then left out of the machine before it is scored, together with the
-        others of its group. Novelty detection needs no y. docs/explain.md has the method.
+        others of its group. Novelty detection needs no y. docs/methods.md has the method.
         """
         from rhulsv.models.explaining.explanation import Explanation
         from rhulsv.models.explaining.subject import Subject
@@ -229,7 +229,7 @@ class Machine(Storable, kind="machine"):
 
     @property
     def calibration(self) -> Array | None:
-        """What turns scores into probabilities, as docs/probabilities.md describes; None without them."""
+        """What turns scores into probabilities, as docs/methods.md describes; None without them."""
         return self.rule.calibration
 
     @property

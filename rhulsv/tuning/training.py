@@ -136,7 +136,7 @@ def train(
     Args:
         X: One example a row: an array, a list of lists, a SciPy sparse matrix or a data frame, which may hold
             words and gaps. Or a list of sequences, of graphs, or of any objects that a `kernel` function takes, as
-            docs/structured.md describes. It is never modified.
+            docs/python.md describes. It is never modified.
         y: A class or a target for each row. Novelty detection needs none.
         sample_weight: A weight for each row. A row of weight k counts as k rows.
         groups: A group for each row. The rows of one group share a fold in tuning.

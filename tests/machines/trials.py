@@ -1,4 +1,4 @@
-"""Measures how aims and prediction intervals hold on new rows, and prints the tables of docs/probabilities.md."""
+"""Measures how aims and prediction intervals hold on new rows, and prints the tables of docs/methods.md."""
 
 import numpy as np
 

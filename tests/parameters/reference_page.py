@@ -21,9 +21,8 @@ A setting that has no effect on the chosen machine is reported, or refused if ig
 
 ## Parameter files
 
-A `.par` file is TOML with flat keys, of at most 4 MB, in UTF-8, UTF-16 or Windows-1252.
-`paragen` writes one with a comment on each
-key. When it edits one, it changes only the values that you changed and keeps your comments.
+A `.par` file is TOML with flat keys, of at most 4 MB, in UTF-8, UTF-16 or Windows-1252. `paragen` writes one with a
+comment on each key. When it edits one, it changes only the values that you changed and keeps your comments.
 
 ```toml
 kernel = "poly"

@@ -3,7 +3,7 @@
 Most numbers in data files, and all indices, have at most eight characters after the sign. Those are read as one
 64-bit integer each and converted by whole-array arithmetic, several times faster than a call for each number and with
 nothing to import or compile. Longer numbers go to Python's `float`, or in a large file to Polars, which is about three
-times as fast but costs a tenth of a second to import. docs/files.md has the measurements.
+times as fast but costs a tenth of a second to import. docs/architecture.md has the measurements.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Which columns matter to a machine, and how. Nothing here trains: docs/explain.md has the method."""
+"""Which columns matter to a machine, and how. Nothing here trains: docs/methods.md has the method."""
 
 from rhulsv.models.explaining.leading import leading_columns
 

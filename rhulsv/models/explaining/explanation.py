@@ -28,7 +28,7 @@ class Importance(TypedDict):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Which columns matter to a machine, and how. docs/explain.md has the method."""
+    """Which columns matter to a machine, and how. docs/methods.md has the method."""
 
     subject: Subject
     estimate: Estimate
