@@ -22,7 +22,7 @@ PROGRAMS = {
     "cv": "cross-validate one setting",
     "tune": "search a grid of settings and write the best parameter file",
     "explain": "tell which columns matter to a saved machine, and how",
-    "convert": "convert data files, and machines to ONNX or to and from LIBSVM",
+    "convert": "convert data, and machines to ONNX or to and from LIBSVM",
     "svm-train": "train with LIBSVM's flags, and write its model",
     "svm-predict": "predict with LIBSVM's flags and model",
     "svm-scale": "scale with LIBSVM's flags and range files",

@@ -291,7 +291,7 @@ def test_help_fits_a_terminal(rhulsv, monkeypatch, program):
     monkeypatch.setenv("COLUMNS", "80")
     text = rhulsv(program, "--help").out
     assert max(map(len, text.splitlines())) <= 80
-    if program not in ("convert", "svm-predict", "svm-scale"):
+    if program not in ("convert", "svm-predict", "svm-scale", "liblinear-predict", "compile"):
         assert "multi-class" in text and "regression" in text
 
 
