@@ -7,7 +7,7 @@ from rhulsv.console.programs.svm_predict import options_of
 from rhulsv.console.terminal import DONE, show
 from rhulsv.errors import InputError
 
-DESCRIPTION = "Predict with a LIBLINEAR model as LIBLINEAR's predict does, and score the result."
+DESCRIPTION = "Predict as LIBLINEAR's predict does, with its model, and score the result."
 
 
 def main(arguments: list[str]) -> int:
