@@ -1,12 +1,16 @@
 """liblinear-train's command line."""
 
-import os
-from typing import Any
-
 from rhulsv.console.options import Parser
-from rhulsv.console.outputs import Output, check_inputs, check_outputs
-from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers, whole
-from rhulsv.console.programs.svm_train import FOLDS, NOT_NEGATIVE, POSITIVE
+from rhulsv.console.outputs import Output, check_outputs
+from rhulsv.console.programs.libsvm_flags import (
+    NOT_NEGATIVE,
+    NUMBER,
+    POSITIVE,
+    add_training_flags,
+    training_options,
+    training_parser,
+    whole,
+)
 
 DESCRIPTION = """Train as LIBLINEAR's train does, with its flags, defaults and model file.
 
@@ -23,9 +27,7 @@ SOLVER_TYPES = (*range(8), 11, 12, 13, 21)
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(_parser(), arguments, switches="qCRh")
-    options.model = options.model or os.path.basename(options.train) + ".model"
-    check_inputs(options.train)
+    options = training_options(_parser(), arguments, switches="qCRh")
 
     from rhulsv.console.programs.liblinear_train_run import train_and_report
     from rhulsv.models.formats.liblinear import is_model_file
@@ -36,10 +38,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> Parser:
-    parser = Parser("rhulsv liblinear-train", DESCRIPTION, "--force", usage="TRAIN [MODEL]", examples=EXAMPLES)
-    add = parser.add_argument
-    add("train", metavar="TRAIN", help="a data file in LIBSVM's format")
-    add("model", metavar="MODEL", nargs="?", help="by default, TRAIN's name with .model added, in this folder")
+    parser = training_parser("liblinear-train", DESCRIPTION, EXAMPLES)
     add = parser.add_argument_group("LIBLINEAR's flags").add_argument
     add("-s", dest="solver", type=whole, choices=SOLVER_TYPES, metavar="TYPE", help="the machine (1, or 2 with -C)")
     add("-c", dest="C", type=POSITIVE, help="the cost of an error (1); with -C, the least to try")
@@ -53,9 +52,6 @@ def _parser() -> Parser:
     add("-e", dest="tolerance", type=POSITIVE, default=0.001, help="the tolerance, if it is below 0.001")
     add("-B", dest="constant", type=NUMBER, default=-1.0, help="add a constant attribute, unless it is negative (-1)")
     add("-R", dest="is_free", action="store_true", help="with -B 1: do not penalise the bias")
-    weights: dict[str, Any] = {"action": "append", "default": [], "type": two_numbers("-w1 10")}
-    add("-w", dest="weights", **weights, metavar="LABEL FACTOR", help="as in -w1 10: multiplies C for a class")
-    add("-v", dest="folds", type=FOLDS, help="cross-validate with so many folds, and write no model")
     add("-C", dest="search", action="store_true", help="find the best -c, and -p for regression; write no model")
-    add("-q", dest="quiet", action="store_true", help="no report of the training")
+    add_training_flags(add)
     return parser

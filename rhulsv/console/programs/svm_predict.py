@@ -14,9 +14,9 @@ FIRST_LINE = re.compile(rb"(labels( -?\d+)+|label normal outlier|[-+.\de]+)\r?\n
 def main(arguments: list[str]) -> int:
     options = options_of("svm", DESCRIPTION, "a model from either svm-train, or from `rhulsv convert`", arguments)
 
-    from rhulsv.console.programs.svm_predict_run import predict_and_report
+    from rhulsv.console.programs.svm_predict_run import LIBSVM, predict_and_report
 
-    return predict_and_report(options)
+    return predict_and_report(options, LIBSVM)
 
 
 def options_of(family: str, description: str, model: str, arguments: list[str]) -> Namespace:

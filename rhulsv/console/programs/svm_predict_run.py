@@ -1,8 +1,10 @@
-"""What svm-predict does once its command line is understood."""
+"""What svm-predict and liblinear-predict do once their command lines are understood."""
 
 import os
 from argparse import Namespace
-from typing import IO
+from collections.abc import Callable
+from functools import partial
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -12,29 +14,53 @@ from rhulsv.console.terminal import DONE, show
 from rhulsv.data.labels import label_text
 from rhulsv.data.reading import read_chunks
 from rhulsv.errors import InputError
+from rhulsv.models.formats import liblinear
 from rhulsv.models.formats.libsvm import AS_WRITTEN, is_model_file, reading
 from rhulsv.models.machine import Machine
 from rhulsv.models.probabilities import LEAST_PAIRWISE
 from rhulsv.runtime.saving import replacing
 
 
-def predict_and_report(options: Namespace) -> int:
-    machine = _model(options.model, options.probability)
-    regression = machine.parameters.machine == "regression"
-    (y, predicted), lines = write_predictions(options, machine), []
-    if machine.calibration is not None and not options.probability:
+class Family(NamedTuple):
+    """All in which the two programs differ."""
+
+    name: str
+    is_model_file: Callable[[str], bool]
+    read: Callable[[str], Machine]
+    no_probabilities: str
+
+
+LIBSVM = Family(
+    "LIBSVM",
+    is_model_file,
+    partial(reading.read, like=AS_WRITTEN),
+    "This model has no probabilities. Train it with -b 1, or predict without.",
+)
+LIBLINEAR = Family(
+    "LIBLINEAR",
+    liblinear.is_model_file,
+    liblinear.read,
+    "Only logistic regression has probabilities. Train with -s 0, 6 or 7, or leave -b out.",
+)
+
+
+def predict_and_report(options: Namespace, family: Family) -> int:
+    machine, is_libsvm = _model(options.model, options.probability, family), family is LIBSVM
+    (y, predicted), lines = _write_predictions(options, machine), []
+    if is_libsvm and machine.calibration is not None and not options.probability:
         lines.append("Model supports probability estimates, but disabled in prediction.")
-    if regression:
+    if machine.parameters.machine == "regression":
         lines += laplace_lines(f"{machine.laplace_scale:g}") if options.probability else []
         lines += [f"{score} (regression)" for score in regression_scores(y, predicted)]
     else:
-        lines.append(f"{accuracy(y, predicted)} ({np.count_nonzero(y == predicted)}/{len(y)}) (classification)")
+        counts = f"{np.count_nonzero(y == predicted)}/{len(y)}"
+        lines.append(f"{accuracy(y, predicted)} ({counts})" + " (classification)" * is_libsvm)
     if not options.quiet:
         show(lines)
     return DONE
 
 
-def write_predictions(options: Namespace, machine: Machine) -> tuple[Array, Array]:
+def _write_predictions(options: Namespace, machine: Machine) -> tuple[Array, Array]:
     """Write a line of output for each row of the test file, and return the rows' labels and predictions."""
     assert machine.layout
     regression = machine.parameters.machine == "regression"
@@ -49,13 +75,13 @@ def write_predictions(options: Namespace, machine: Machine) -> tuple[Array, Arra
     return np.concatenate(truths), np.concatenate(predictions)
 
 
-def _model(path: str, probability: bool) -> Machine:
-    if os.path.isfile(path) and os.access(path, os.R_OK) and not is_model_file(path):
-        remedy = "The order is TEST MODEL OUTPUT. For a machine that sv saved, use loadsv or `rhulsv convert`."
-        raise InputError(f"This is not a LIBSVM model. {remedy}", path)
-    machine = reading.read(path, AS_WRITTEN)
+def _model(path: str, probability: bool, family: Family) -> Machine:
+    if os.path.isfile(path) and os.access(path, os.R_OK) and not family.is_model_file(path):
+        remedy = "The order is TEST MODEL OUTPUT. For a machine that sv saved, or another kind of model, use loadsv."
+        raise InputError(f"This is not a {family.name} model. {remedy}", path)
+    machine = family.read(path)
     if probability and machine.calibration is None:
-        raise InputError("This model has no probabilities. Train it with -b 1, or predict without.", path)
+        raise InputError(family.no_probabilities, path)
     return machine
 
 

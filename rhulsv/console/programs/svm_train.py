@@ -1,12 +1,18 @@
 """svm-train's command line."""
 
-import os
 from typing import Any
 
-from rhulsv.console.options import Parser, argument_type
-from rhulsv.console.outputs import Output, check_inputs, check_outputs
-from rhulsv.console.programs.libsvm_flags import NUMBER, parse, two_numbers, whole
-from rhulsv.parameters.kinds import Number
+from rhulsv.console.options import Parser
+from rhulsv.console.outputs import Output, check_outputs
+from rhulsv.console.programs.libsvm_flags import (
+    NOT_NEGATIVE,
+    NUMBER,
+    POSITIVE,
+    add_training_flags,
+    training_options,
+    training_parser,
+    whole,
+)
 
 DESCRIPTION = """Train as LIBSVM's svm-train does, with its flags, defaults and model file.
 
@@ -16,16 +22,11 @@ EXAMPLES = """\
   rhulsv svm-train -c 8 -g 0.5 train.scaled my.model
   rhulsv svm-train -w1 10 -v 5 train.scaled"""
 
-POSITIVE = argument_type(Number(above=0, infinite=True))
-NOT_NEGATIVE = argument_type(Number(least=0))
-FOLDS = argument_type(Number(least=2, whole=True), "a whole number from 2")
 SWITCH: dict[str, Any] = {"type": whole, "choices": (0, 1)}
 
 
 def main(arguments: list[str]) -> int:
-    options = parse(_parser(), arguments, switches="q")
-    options.model = options.model or os.path.basename(options.train) + ".model"
-    check_inputs(options.train)
+    options = training_options(_parser(), arguments, switches="q")
 
     from rhulsv.console.programs.svm_train_run import train_and_report
     from rhulsv.models.formats.libsvm import is_model_file
@@ -36,10 +37,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> Parser:
-    parser = Parser("rhulsv svm-train", DESCRIPTION, "--force", usage="TRAIN [MODEL]", examples=EXAMPLES)
-    add = parser.add_argument
-    add("train", metavar="TRAIN", help="a data file in LIBSVM's format")
-    add("model", metavar="MODEL", nargs="?", help="by default, TRAIN's name with .model added, in this folder")
+    parser = training_parser("svm-train", DESCRIPTION, EXAMPLES)
     add = parser.add_argument_group("LIBSVM's flags", conflict_handler="resolve").add_argument  # -h is not help here
     machines = "0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR"
     add("-s", dest="svm_type", type=whole, choices=range(5), default=0, help=machines)
@@ -55,8 +53,5 @@ def _parser() -> Parser:
     add("-e", dest="tolerance", type=POSITIVE, default=0.001, help="the KKT violation at which to stop (0.001)")
     add("-h", dest="shrinking", **SWITCH, help="shrinking: accepted, but this solver has no use for it")
     add("-b", dest="probability", **SWITCH, default=0, help="1 also fits probabilities")
-    weights: dict[str, Any] = {"action": "append", "default": [], "type": two_numbers("-w1 10")}
-    add("-w", dest="weights", **weights, metavar="LABEL FACTOR", help="as in -w1 10: multiplies C for a class")
-    add("-v", dest="folds", type=FOLDS, help="cross-validate with so many folds, and write no model")
-    add("-q", dest="quiet", action="store_true", help="no report of the training")
+    add_training_flags(add)
     return parser

@@ -6,14 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rhulsv.arrays import Array, widened
-from rhulsv.console.programs.libsvm_results import accuracy, labels_of, regression_scores
+from rhulsv.arrays import Array
+from rhulsv.console.programs.libsvm_training import class_factors, classes_in_order, training_data, validation_lines
 from rhulsv.console.programs.svm_train_report import report, solver_reports
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.terminal import exit_status, note, show
 from rhulsv.data.dataset import Dataset
-from rhulsv.data.labels import label_text, listed
-from rhulsv.data.reading import read
+from rhulsv.data.labels import label_text
 from rhulsv.errors import InputError
 from rhulsv.models.formats.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, SVM_TYPES, writing
 from rhulsv.parameters.schema import USUAL, Parameters
@@ -35,23 +34,20 @@ SETTINGS = {
 
 
 def train_and_report(options: Namespace) -> int:
-    data = read(options.train, format="libsvm", missing="none", kernel=list(KERNEL_TYPES)[options.kernel_type])
-    note(*data.notes)
-    y = labels_of(data)
-    if not len(y):
-        raise InputError("There are no rows to train on.", options.train)
-    data = replace(data, X=widened(data.X, 1), y=y)
-    p = _parameters(options, data)
-    classes = _in_libsvms_order(y) if p.machine == "multiclass" else None
+    data, y = training_data(options.train, list(KERNEL_TYPES)[options.kernel_type])
+    has_classes = SETTINGS[SVM_TYPES[options.svm_type]][0] == "multiclass"
+    classes = classes_in_order(data, "LIBSVM", "-s 3") if has_classes else None
+    p = _parameters(options, data, classes)
     with compiling_noted(options.quiet), progress_bar(options.quiet) as progress:
         only = _only_class(classes, p)
         request = None if only is not None else _reordered(Request.of(Given.of_file(data), p, progress), classes)
         if options.folds:
             scheme = Scheme(options.folds)
             predicted, status = _held_out(request, scheme) if request else (np.full(len(y), only), Status.OPTIMAL)
-            scores = regression_scores(y, predicted) if p.machine == "regression" else [accuracy(y, predicted)]
-            lines, notes = [f"Cross Validation {score}" for score in scores], [*filter(None, [ADVICE.get(status)])]
-            notes += [f"There are only {len(y)} rows, so each is a fold."] * (options.folds > len(y))
+            lines, notes = (
+                validation_lines(y, predicted, p.machine, options.folds),
+                [*filter(None, [ADVICE.get(status)])],
+            )
         else:
             machine = request.train().machine if request else constant_machine(data.X, np.array([only]), p)
             margin = 1 if p.probability else math.inf  # from an infinite rho, LIBSVM's probabilities are not numbers
@@ -65,18 +61,12 @@ def train_and_report(options: Namespace) -> int:
     return exit_status(status)
 
 
-def _parameters(options: Namespace, data: Dataset) -> Parameters:
+def _parameters(options: Namespace, data: Dataset, classes: Array | None) -> Parameters:
     kernel, (machine, *heeded) = list(KERNEL_TYPES)[options.kernel_type], SETTINGS[SVM_TYPES[options.svm_type]]
     largest_index = data.X.shape[1] - (data.layout.index_base == 0)
     given = vars(options) | {"gamma": options.gamma or 1 / max(1, largest_index)}
     if "C" in heeded and options.C <= 0:  # to rhulsv, 0 would mean no bound
         raise InputError(f"-c cannot be {options.C:g}. Give a number above 0.")
-    if machine == "multiclass" and not writing.fit_for_labels(labels_of(data)):
-        raise InputError(
-            f"LIBSVM's classes are whole numbers of 32 bits, but the labels are {listed(np.unique(labels_of(data)))}. "
-            "Give -s 3 for regression, or use `sv`, which takes any labels.",
-            data.path,
-        )
     return Parameters(**USUAL).changed(
         machine=machine,
         kernel=kernel,
@@ -84,28 +74,17 @@ def _parameters(options: Namespace, data: Dataset) -> Parameters:
         tolerance=options.tolerance,
         memory_mb=options.megabytes,
         probability=bool(options.probability),
-        class_weight=_class_weights(options, labels_of(data)) or None,
+        class_weight=_class_weights(options, classes) or None,
         **{name: given[name] for name in (*heeded, *KERNEL_PARAMETERS.get(kernel, ()))},
     )
 
 
-def _class_weights(options: Namespace, y: Array) -> dict[str, float]:
-    table: dict[str, float] = {}
-    for label, factor in options.weights:
-        text = label_text(label)
-        if SVM_TYPES[options.svm_type] != "c_svc":
-            note(f"-w{text} has no effect: as in LIBSVM, only -s 0 has class weights.")
-        elif label not in y:
-            note(f"-w{text} has no effect: there is no class {text}.")
-        else:
-            table[text] = table.get(text, 1) * factor
-    return table
-
-
-def _in_libsvms_order(y: Array) -> Array:
-    """Return the classes in LIBSVM's order, in which the first wins a tie: as they first appear, but +1 before -1."""
-    classes, first_seen = np.unique(y, return_index=True)
-    return classes[::-1] if classes.tolist() == [-1, 1] else classes[np.argsort(first_seen)]
+def _class_weights(options: Namespace, classes: Array | None) -> dict[str, float]:
+    if SVM_TYPES[options.svm_type] == "c_svc":
+        return {label_text(label): factor for label, factor in class_factors(options, classes).items()}
+    for label, _ in options.weights:
+        note(f"-w{label_text(label)} has no effect: as in LIBSVM, only -s 0 has class weights.")
+    return {}
 
 
 def _only_class(classes: Array | None, p: Parameters) -> float | None:
