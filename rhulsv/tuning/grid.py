@@ -18,7 +18,7 @@ from rhulsv.training.preparing import OF_THE_EXAMPLES, OF_THE_SCALING, reads_lab
 from rhulsv.training.subproblems import check_nu, divide
 from rhulsv.tuning.choosing import choose
 from rhulsv.tuning.forking import run_jobs
-from rhulsv.tuning.open_choices import designs, is_learned, left_open
+from rhulsv.tuning.open_choices import designs, draws_line_later, is_learned, left_open
 from rhulsv.tuning.paths import RegularisationPath
 from rhulsv.tuning.scales import to_tune
 from rhulsv.tuning.scoring import Scorer, with_scoring
@@ -95,7 +95,10 @@ def search(request: Request, scheme: Scheme, axes: dict[str, list[Any]] | None =
     given, axes, resources = axes or {}, axes or usual_axes(request), request.resources
     points = _points(request.parameters, axes)
     design = {} if given.keys() & {"gamma", "kmer", "gaps", "depth", *OF_THE_EXAMPLES} else _design(request, axes)
-    request = replace(request, parameters=request.parameters.trusting(**design, probability=False))
+    p = request.parameters
+    if p.probability and isinstance(p.threshold, float):  # a fold's rule would take it for a score
+        p = p.trusting(threshold="none")
+    request = replace(request, parameters=p.trusting(**design, probability=False))
     if not given and design.get("kernel") == "linear":  # which has no gamma
         points = _points(request.parameters, axes := usual_axes(request))
     marks, lines = scheme.split(request.examples, request.parameters.seed), defaultdict(list)
@@ -148,6 +151,8 @@ def _points(p: Parameters, axes: dict[str, list[Any]]) -> list[dict[str, Any]]:
             raise InputError(f"{name} cannot be part of a grid, as the scores would not compare. Run tune for each.")
         if not any(SETTINGS[name].applies(each) for each in settings):
             raise InputError(f"{name} has no effect on this machine. Leave it out of the grid.")
+    if "threshold" in axes and any(map(draws_line_later, settings)):
+        raise InputError("A grid takes thresholds only as values of f(x). For aims or probabilities, run cv for each.")
     for each in settings:
         rules.check(each)
     return points

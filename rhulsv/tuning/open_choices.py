@@ -59,9 +59,14 @@ def with_first_words(p: Parameters, raw: Examples) -> Parameters:
     return p.trusting(class_weight="balanced", threshold="tune" if p.machine == "pattern" else "none")
 
 
+def draws_line_later(p: Parameters) -> bool:
+    """Tell whether the threshold is an aim or a probability, which only the finished machine turns into a score."""
+    return Threshold.needs_scores(p.threshold) or (p.probability and isinstance(p.threshold, float))
+
+
 def searched_by(p: Parameters) -> Parameters:
     """Return the parameters as a search scores them. While the threshold is to move, only the scores' order counts."""
-    if Threshold.needs_scores(p.threshold) or (p.probability and isinstance(p.threshold, float)):
+    if draws_line_later(p):
         return p.trusting(metric=p.metric if p.metric == "average_precision" else "auc", threshold="none")
     if p.loss == "logistic" and p.metric in OF_PROBABILITIES:  # its own are there for every setting
         return p
@@ -137,7 +142,7 @@ def holds_rows_out(p: Parameters) -> bool:
     is_tuned = bool(to_tune(p)) or "tune" in (p.loss, p.epsilon)
     is_calibrated = p.machine == "novelty" and p.threshold == "auto" and (p.nu is None or p.gamma == "tune")
     is_calibrated |= p.probability and p.loss != "logistic"
-    return is_tuned or is_calibrated or reads_labels(p) or Threshold.needs_scores(p.threshold)
+    return is_tuned or is_calibrated or reads_labels(p) or draws_line_later(p)
 
 
 def inherited(p: Parameters, start: Parameters, raw: Examples) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from sklearn.linear_model import Lasso
 from sklearn.metrics import log_loss
 
 import rhulsv
+from tests.console.conftest import column
 from tests.console.conftest import rhulsv as program  # noqa: F401
 from tests.linear.common import train
 from tests.linear.objectives import primal
@@ -200,3 +201,21 @@ def test_the_reports_name_the_columns_that_l1_has_kept(program):  # noqa: F811
 def test_what_makes_no_sense_is_refused_by_name(settings, words):
     with pytest.raises(rhulsv.InputError, match=words):
         train(*THREE, **settings)
+
+
+@pytest.mark.parametrize("folds", ["5", "loo"])
+def test_a_logistic_threshold_is_a_probability_in_cross_validation_too(program, folds):  # noqa: F811
+    X, y = blobs(60, spread=1.5)
+    np.savez("rows.npz", X=X, y=y)
+    program(f"cv rows.npz --set loss=logistic --set C=1 --set threshold=0.9 --folds {folds} --predictions out.csv")
+    chances, is_positive = column("probability_1"), column("prediction") > 0
+    assert ((chances > 0.72) & (chances < 0.9)).any() and (is_positive == (chances >= 0.9)).all()
+
+
+def test_a_grid_never_takes_a_probability_for_a_score(program):  # noqa: F811
+    X, y = blobs(60, spread=1.5)
+    np.savez("rows.npz", X=X, y=y)
+    command = "tune rows.npz --set kernel=linear --set probability=true --json --grid"
+    plain, moved = (program(command, "C=0.01,1", more).json for more in ("", "--set threshold=0.5"))
+    assert moved["grid"] == plain["grid"] and moved["best"]["threshold"] == 0.5
+    assert "run cv for each" in program(command, "threshold=0.2,0.8").err

@@ -44,10 +44,8 @@ def train_and_report(options: Namespace) -> int:
         if options.folds:
             scheme = Scheme(options.folds)
             predicted, status = _held_out(request, scheme) if request else (np.full(len(y), only), Status.OPTIMAL)
-            lines, notes = (
-                validation_lines(y, predicted, p.machine, options.folds),
-                [*filter(None, [ADVICE.get(status)])],
-            )
+            lines = validation_lines(y, predicted, p.machine, options.folds)
+            notes = [*filter(None, [ADVICE.get(status)])]
         else:
             machine = request.train().machine if request else constant_machine(data.X, np.array([only]), p)
             margin = 1 if p.probability else math.inf  # from an infinite rho, LIBSVM's probabilities are not numbers
