@@ -18,7 +18,7 @@ from rhulsv.tuning.open_choices import left_open
 from rhulsv.tuning.scoring import Scorer, with_scoring
 from rhulsv.tuning.stages import can_split
 from rhulsv.tuning.training import Request, Trained
-from rhulsv.tuning.validation import Scheme, Validation, answers_of, is_large, whole_jobs
+from rhulsv.tuning.validation import Scheme, Validation, answers_of, is_large, on_latest_rows, whole_jobs
 
 MANY_ROWS = 20_000  # a fifth of so many settles an accuracy of 90% to within a point
 MOST_HELD = 50_000  # rows
@@ -65,11 +65,16 @@ def with_other_folds(request: Request, first: Validation, settled: Parameters) -
     request = replace(request.with_copies_grouped(), parameters=settled)
     if not first.is_complete or request.resources.seconds_left <= 0:
         return first
-    others = [
-        held for held, _ in whole_jobs(request, settled, _folds(request.examples, Scheme(), settled.seed)[1:], True)
-    ]
+    folds = _folds(request.examples, Scheme(), settled.seed)[1:]
+    others = [held for held, _ in whole_jobs(request, settled, folds, True)]
     whole = Validation.of_jobs(first.scorer, [first.held, *others], first.parameters, first.choices)
-    return whole if whole.is_complete else first
+    return replace(whole, shares_search=True) if whole.is_complete else first
+
+
+def latest_with(request: Request, settled: Parameters) -> Validation | None:
+    """Do as `on_latest_rows` with the settings of `tuned_once`, whose search saw rows of all times."""
+    latest = on_latest_rows(replace(request, parameters=settled))
+    return latest and replace(latest, shares_search=True)
 
 
 def _folds(raw: Examples, scheme: Scheme, seed: int) -> list[Fold]:

@@ -86,6 +86,8 @@ class Validation:
     """Whether the decisions are those of held-out rows too, and not only the predictions."""
     again: tuple["Validation", ...] = ()
     """The same job on other random splits. The scores are the means over all, and the rest is of the first."""
+    shares_search: bool = False
+    """Whether the settings come from one search that saw scored rows, which flatters the score a little."""
 
     @classmethod
     def of_jobs(cls, scorer: Scorer, held: list[OutOfFold], p: Parameters, choices: list[Any]) -> "Validation":

@@ -159,6 +159,7 @@ def test_a_large_lone_file_is_tuned_once_without_the_rows_that_score_it(rhulsv, 
     assert machine.record.rows == 600 and (weights[machine.support] == 0).any() and "C" in result["tuned"]
     X, y = noisy(5000, seed=1)
     low, high = result["cv"]["interval"]
+    assert not result["cv"]["shares_search"]
     assert 0.7 < low < np.mean(machine.predict(X) == y) < high
 
 
@@ -170,6 +171,7 @@ def test_predictions_and_the_latest_rows_take_no_other_search(rhulsv, searches, 
     monkeypatch.setattr(Contest, "best", lambda contest: contests.append(None) or best(contest))
     report = rhulsv("sv rows.csv --auto --predictions p.csv").out
     assert len(contests) == 1 and "On the latest 120 rows" in report and "afresh" not in report
+    assert "5 folds, with settings that were tuned on most of these rows" in report and "tuned on all dates" in report
     rows = list(csv.DictReader(Path("p.csv").read_text().splitlines()))
     assert np.bincount([int(row["fold"]) for row in rows]).tolist() == [0, *[120] * 5]
     assert 0.7 < np.mean([row["prediction"] == row["truth"] for row in rows]) < 0.9

@@ -40,7 +40,7 @@ from rhulsv.training.intervals import with_intervals
 from rhulsv.tuning.advice import advice, on_results
 from rhulsv.tuning.scoring import with_scoring
 from rhulsv.tuning.training import Request, Trained
-from rhulsv.tuning.tuning_once import can_tune_once, tuned_once, with_other_folds
+from rhulsv.tuning.tuning_once import can_tune_once, latest_with, tuned_once, with_other_folds
 from rhulsv.tuning.validation import ONE_FOLD_IS_ENOUGH, Validation, estimate, folds_for, for_intervals, on_latest_rows
 
 IN_SAMPLE = "No rows could be held out, so the predictions and the plot are of rows that the machine has seen."
@@ -142,7 +142,7 @@ def _held_out(
     try:
         if known:  # the one search serves every other fit too
             known = with_other_folds(request, known, machine.parameters) if for_every_row else known
-            return known, on_latest_rows(replace(request, parameters=machine.parameters))
+            return known, latest_with(request, machine.parameters)
         if options.test is None:
             return estimate(request, for_every_row), on_latest_rows(request)
         if lacks_intervals and job.is_tested and (options.predictions or options.save):

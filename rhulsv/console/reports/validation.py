@@ -41,7 +41,8 @@ def scheme_text(validation: Validation) -> str:
         text = "leave-one-out"
     else:
         text = f"{folds} folds" + " of whole groups" * grouped + " in time order" * examples.is_ordered
-    return text + f", {repeats} times over" * (repeats > 1) + ", tuned afresh in each" * (len(validation.choices) > 1)
+    text += f", {repeats} times over" * (repeats > 1) + ", tuned afresh in each" * (len(validation.choices) > 1)
+    return text + ", with settings that were tuned on most of these rows" * validation.shares_search
 
 
 def shaping_lines(examples: Examples, order: str | int | None) -> list[str]:
@@ -59,10 +60,13 @@ def split_lines(validation: Validation, latest: Validation | None) -> list[str]:
     if validation.again:
         scores = sorted(each.score for each in validation.repeats)
         lines.append(f"The repeats range from {plain_figure(metric, scores[0])} to {plain_figure(metric, scores[-1])}.")
+    if validation.shares_search:
+        lines.append("That flatters a little. Without --predictions and --plot, the score is of rows kept from tuning.")
     if latest:
+        caveat = ", with settings tuned on all dates" * latest.shares_search
         fit = f"; R squared {latest.scores['r2']:.3g}" if metric in ("mse", "mae") else ""
         lines.append(
-            f"On the latest {count_of(len(latest.held.rows), 'row')}, after training on the earlier ones: "
+            f"On the latest {count_of(len(latest.held.rows), 'row')}, after training on the earlier ones{caveat}: "
             f"{plain_name(metric)} {plain_figure(metric, latest.score)} ({interval_text(metric, latest.interval)}{fit})"
         )
         if min(map(latest.scorer.loss, latest.interval)) > latest.scorer.loss(validation.score):
@@ -101,5 +105,6 @@ def to_json(validation: Validation, latest: Validation | None = None) -> dict[st
         "copies": 0 if scorer.examples.is_ordered else scorer.examples.copies,
         "status": str(validation.status),
         "tuned": validation.choices,
+        "shares_search": validation.shares_search,
         "latest": latest and to_json(latest),
     }
