@@ -49,6 +49,11 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--sheet": {"help": "the sheet of a workbook, by name or by number from 1"},
     "--transpose": _switch("the table has a column for each sample") | {"default": None},
     "--encoding": {"metavar": "NAME", "help": "the encoding of a text file, such as cp1253, if it is not recognised"},
+    "--scaled": {
+        "metavar": "yes|no",
+        "type": yes_or_no,
+        "help": "for a LIBSVM model with a range file beside it: whether DATA has been through svm-scale",
+    },
     "--predictions": {"metavar": "FILE", "help": "write a CSV file with a prediction for each row"},
     "--plot": {"metavar": "FILE", "help": "draw a picture: .png, .svg, .pdf or .jpg"},
     "--scheduler": {"metavar": "ADDRESS", "help": "run the independent pieces of training on a Dask cluster"},

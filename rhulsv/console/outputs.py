@@ -94,6 +94,9 @@ def starts_with(*openings: bytes) -> Callable[[str], bool]:
 
 
 def machine_output(path: str | None) -> Output:
+    if path and path.lower().endswith(".onnx"):
+        remedy = "Save it as model.sv, and then export that with `rhulsv convert model.sv model.onnx`."
+        raise InputError(f"A machine file is not an ONNX model. {remedy}", path)
     return Output(path, "a machine file", _is_machine_file)
 
 

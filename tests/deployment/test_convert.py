@@ -66,3 +66,9 @@ def test_mistakes_get_a_remedy(rhulsv, saved, monkeypatch):
     for words, outcome in outcomes.items():
         assert outcome.status == 2 and words in outcome.err
     assert not Path("m.onnx").exists()
+
+
+def test_sv_does_not_save_a_machine_file_as_an_onnx_model(rhulsv, tmp_path):
+    (tmp_path / "train").write_text("1 1:-1\n2 1:1\n")
+    outcome = rhulsv("sv train --auto --save m.onnx")
+    assert outcome.status == 2 and "rhulsv convert" in outcome.err and not (tmp_path / "m.onnx").exists()

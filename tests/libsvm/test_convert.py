@@ -39,7 +39,8 @@ def test_libsvms_programs_run_an_exported_machine_on_raw_data(rhulsv, scaling):
     Path("scaled").write_text(tool("svm-scale -r model.range data"))
     tool("svm-predict scaled model out")
     assert np.loadtxt("out") == pytest.approx(machine.predict(X), abs=1e-4)
-    assert "svm-scale" in load("model").notes[0]
+    with pytest.warns(UserWarning, match="model.range"):
+        assert "svm-scale" in load("model").notes[0]
     rhulsv("convert model back.sv")
     assert load("back.sv").predict(X) == pytest.approx(machine.predict(X), abs=1e-9)
 
@@ -132,3 +133,18 @@ def test_no_data_file_is_replaced_unasked_and_no_flag_is_ignored(rhulsv):
         assert rhulsv(f"convert {arguments}").status == 2
     assert Path("mine.csv").read_text() == "a,b\n1,2\n"
     assert rhulsv("convert train mine.csv --force").status == 0
+
+
+def test_load_explain_and_convert_heed_the_range_file_beside_a_model(rhulsv):
+    X, y = blobs(80)
+    write_rows("raw", 2000 + 100 * X, y)
+    Path("scaled").write_text(rhulsv("svm-scale -s train.range raw").out)
+    rhulsv("svm-train scaled train.model")
+    rhulsv("svm-predict scaled train.model out")
+    with pytest.warns(UserWarning, match="scaled by train.range"):
+        assert (load("train.model").predict(read("scaled").X) == np.loadtxt("out")).all()
+    assert (load("train.model", scaled=False).predict(read("raw").X) == np.loadtxt("out")).all()
+    raw, scaled = (rhulsv(f"explain train.model {name} --json").json for name in ("raw", "scaled"))
+    assert "taken as raw" in raw["notes"][-1] and raw["importance"][0]["importance"] > 0.05
+    assert raw["importance"][0]["importance"] == pytest.approx(scaled["importance"][0]["importance"], abs=0.02)
+    assert "--range train.range" in rhulsv("convert train.model machine.sv").err

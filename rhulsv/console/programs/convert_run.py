@@ -18,8 +18,8 @@ from rhulsv.data.reading import read
 from rhulsv.errors import InputError, about
 from rhulsv.models.formats import liblinear
 from rhulsv.models.formats.archive import holds_machine
-from rhulsv.models.formats.libsvm import RANGE_ENDING, is_model_file, ranges, reading, writing
-from rhulsv.models.loading import load
+from rhulsv.models.formats.libsvm import RANGE_ENDING, is_model_file, ranges, writing
+from rhulsv.models.loading import as_saved, scaling_notes, with_range_file
 from rhulsv.models.machine import Machine
 from rhulsv.models.rules import Classification
 
@@ -49,11 +49,8 @@ def _to_onnx(options: Namespace) -> tuple[str, list[str]]:
     from rhulsv.models.formats.onnx.writing import is_own_model
 
     check_installed()
-    is_libsvm = is_model_file(options.source)
-    _refuse(options, FOR_DATA if is_libsvm else ("range", *FOR_DATA), "an export to ONNX")
-    output = Output(options.target, "an ONNX model that rhulsv wrote", is_own_model)
-    check_outputs([output], [options.source, _range_file(options)], options.force)
-    machine, notes = _imported(options) if is_libsvm else (load(options.source), [])
+    _refuse(options, FOR_DATA, "an export to ONNX")
+    machine, notes = _source(options, Output(options.target, "an ONNX model that rhulsv wrote", is_own_model))
     with about(options.source):
         machine.to_onnx(options.target)
     if names := [column.name for column, _ in machine.reading_layout.placed()]:
@@ -70,7 +67,7 @@ def _export(options: Namespace) -> tuple[str, list[str]]:
             "A machine is converted to an ONNX or a LIBSVM model. End the name with .onnx or .model, or give --to.",
             options.target,
         )
-    machine, model = load(options.source), options.target
+    machine, model = as_saved(options.source), options.target
     range_file = options.range or model + RANGE_ENDING
     # One that an earlier machine left beside this model must not go on describing that machine.
     with_ranges = (
@@ -95,28 +92,26 @@ def _export(options: Namespace) -> tuple[str, list[str]]:
 
 
 def _import(options: Namespace) -> tuple[str, list[str]]:
-    is_libsvm = is_model_file(options.source)
-    _refuse(
-        options, ("to", *FOR_DATA, *["range"] * (not is_libsvm)), f"a {'LIBSVM' if is_libsvm else 'LIBLINEAR'} model"
-    )
-    check_outputs([machine_output(options.target)], [options.source, _range_file(options)], options.force)
-    machine, notes = _imported(options) if is_libsvm else (load(options.source), [])
+    _refuse(options, ("to", *FOR_DATA), f"a {'LIBSVM' if is_model_file(options.source) else 'LIBLINEAR'} model")
+    machine, notes = _source(options, machine_output(options.target))
     machine.save(options.target)
     return f"the machine {options.target}", notes
 
 
-def _range_file(options: Namespace) -> str | None:
-    beside = options.source + RANGE_ENDING
-    return options.range or (beside if os.path.exists(beside) else None)
-
-
-def _imported(options: Namespace) -> tuple[Machine, list[str]]:
-    check_inputs(range_file := _range_file(options))
-    machine, notes = reading.read(options.source), []
-    if range_file:
-        machine = reading.with_ranges(machine, *ranges.read(range_file))
-        notes.append(f"The machine scales by the ranges in {range_file}, so it takes data that are not scaled.")
-    return machine, notes
+def _source(options: Namespace, output: Output) -> tuple[Machine, list[str]]:
+    """Check the output, and return the machine to convert. A LIBSVM model takes in the scaling of its range file."""
+    own = options.source + RANGE_ENDING
+    if is_model_file(options.source):
+        check_inputs(range_file := options.range or (own if os.path.exists(own) else None))
+    else:
+        _refuse(options, ("range",), "no LIBSVM model")
+        range_file = None
+    check_outputs([output], [options.source, range_file], options.force)
+    machine = as_saved(options.source)
+    if range_file is None:
+        return machine, list(scaling_notes(machine, options.source))
+    notes = [f"The machine scales by the ranges in {range_file}, so it takes data that are not scaled."]
+    return with_range_file(machine, range_file), notes
 
 
 def _rewrite(options: Namespace) -> tuple[str, list[str]]:
@@ -127,7 +122,7 @@ def _rewrite(options: Namespace) -> tuple[str, list[str]]:
     check_outputs([output], [options.source, options.like], options.force)
     if options.like:
         _refuse(options, ("set", "label"), "read --like a machine")
-        machine = load(options.like)
+        machine = as_saved(options.like)
         data = read_like(options.source, options, machine.reading_layout, machine.parameters)
         data = _with_class_numbers(data, machine) if format == "libsvm" else data
     else:

@@ -21,7 +21,7 @@ EXAMPLES = """\
 
 
 def main(arguments: list[str]) -> int:
-    flags = "--plot", "--label", *READING_FLAGS, *OUTPUT_FLAGS
+    flags = "--plot", "--scaled", "--label", *READING_FLAGS, *OUTPUT_FLAGS
     parser = Parser("rhulsv explain", DESCRIPTION, *flags, usage="MACHINE DATA", examples=EXAMPLES)
     parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM model")
     parser.add_argument("data", metavar="DATA", help="labelled rows like those it was trained on; - is standard input")

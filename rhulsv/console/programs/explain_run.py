@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rhulsv.console.inputs import read_like, reading_lines
 from rhulsv.console.outputs import saved
+from rhulsv.console.programs.libsvm_units import suited
 from rhulsv.console.progress import compiling_noted, progress_bar
 from rhulsv.console.reports import explanation as report
 from rhulsv.console.reports.tables import Lists
@@ -14,7 +15,7 @@ from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.errors import InputError, about
 from rhulsv.models.explaining.explanation import Explanation
 from rhulsv.models.explaining.subject import Subject, check_explicable
-from rhulsv.models.loading import load
+from rhulsv.models.loading import as_saved
 from rhulsv.models.machine import Machine
 from rhulsv.runtime.resources import Progress
 
@@ -23,10 +24,12 @@ if TYPE_CHECKING:
 
 
 def explain_and_report(options: Namespace) -> int:
-    machine = load(options.machine)
+    machine = as_saved(options.machine)
     with about(options.machine):
         check_explicable(machine)
     data = _read(machine, options)
+    if (scaling := suited(machine, data.X, options)) is not machine:
+        machine, data = scaling, replace(data, notes=[*data.notes, *scaling.notes])
     with about(options.data), progress_bar(options.quiet) as progress:
         subject = _subject(machine, data)
         explanation = Explanation.of(subject, progress)

@@ -1,6 +1,6 @@
 """loadsv: put a saved machine to new data, or describe it."""
 
-from rhulsv.console.options import AFTER_TRAINING, FLAGS, OUTPUT_FLAGS, READING_FLAGS, Parser, yes_or_no
+from rhulsv.console.options import AFTER_TRAINING, FLAGS, OUTPUT_FLAGS, READING_FLAGS, Parser
 from rhulsv.console.outputs import check_inputs, check_outputs, predictions_output
 from rhulsv.console.plots import plot_output
 from rhulsv.errors import InputError
@@ -18,15 +18,13 @@ EXAMPLES = """\
 
 
 def main(arguments: list[str]) -> int:
-    flags = "--predictions", "--plot", "--label", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
+    flags = "--predictions", "--plot", "--scaled", "--label", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
     parser = Parser("loadsv", DESCRIPTION, *flags, usage="MACHINE [DATA]", examples=EXAMPLES)
     parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM model")
     parser.add_argument(
         "data", metavar="DATA", nargs="?", help="rows like those it was trained on; - is standard input"
     )
     parser.add_argument("--set", **FLAGS["--set"]).help = f"set one of {', '.join(AFTER_TRAINING)}; repeatable"
-    scaled = "for a LIBSVM model with a range file beside it: whether DATA has been through svm-scale"
-    parser.add_argument("--scaled", metavar="yes|no", type=yes_or_no, help=scaled)
     options = parser.parse(arguments)
     if options.predictions and options.data is None:
         raise InputError("--predictions needs DATA to predict.")

@@ -17,6 +17,7 @@ from rhulsv.console.outputs import saved
 from rhulsv.console.plots import new_plot
 from rhulsv.console.predicting import predict
 from rhulsv.console.predictions_file import predictions_file, texts
+from rhulsv.console.programs.libsvm_units import suited
 from rhulsv.console.progress import progress_bar
 from rhulsv.console.reports import description, methods, page, verdict
 from rhulsv.console.reports.scores import performance, remarks
@@ -25,7 +26,7 @@ from rhulsv.console.tally import Tally
 from rhulsv.console.terminal import DONE, note, printable, show, show_json
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.errors import InputError
-from rhulsv.models.loading import load
+from rhulsv.models.loading import as_saved, scaling_notes
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.files import as_typed
 from rhulsv.tuning.advice import FEW_ROWS
@@ -36,10 +37,11 @@ NO_BETTER = "On these rows the machine is not clearly better than that baseline.
 
 
 def load_and_report(options: Namespace) -> int:
-    machine = _with_settings(load(options.machine), overrides(options))
+    machine = _with_settings(as_saved(options.machine), overrides(options))
     lists = Lists.for_output(options.full)
     if options.data is None:
-        _describe(machine, options, lists)
+        notes = (*machine.notes, *scaling_notes(machine, options.machine))
+        _describe(replace(machine, notes=notes), options, lists)
     else:
         _predict_and_report(machine, options, lists)
     if not options.quiet:
@@ -71,11 +73,8 @@ def _with_settings(machine: Machine, settings: dict[str, Any]) -> Machine:
 
 def _predict_and_report(machine: Machine, options: Namespace, lists: Lists) -> None:
     pieces = chunks_like(options.data, options, machine.reading_layout, machine.parameters)
-    if machine.record is None or options.scaled is not None:
-        from rhulsv.console.programs.libsvm_units import suited
-
-        first = next(pieces)
-        machine, pieces = suited(machine, first.X, options), chain([first], pieces)
+    first = next(pieces)
+    machine, pieces = suited(machine, first.X, options), chain([first], pieces)
     if not options.quiet:
         note(*machine.notes)
     # Whether any row has a label is known only at the end, so until one does the predictions are kept aside.

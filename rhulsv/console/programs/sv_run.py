@@ -29,7 +29,7 @@ from rhulsv.console.terminal import exit_status, note, show, show_json
 from rhulsv.console.timeline import Timeline
 from rhulsv.data.dataset import Dataset
 from rhulsv.errors import InputError, about
-from rhulsv.models.loading import load
+from rhulsv.models.loading import as_saved
 from rhulsv.models.machine import Machine
 from rhulsv.models.rules import Regression
 from rhulsv.parameters import rules
@@ -56,7 +56,7 @@ class _Reached:
 
 
 def train_and_report(options: Namespace, parameters: Parameters) -> int:
-    start = load(options.start) if options.start else None
+    start = as_saved(options.start) if options.start else None
     if start and not options.parameters:
         parameters = start.parameters.changed(**overrides(options))
     job, reached = _job(options, parameters), _Reached()

@@ -24,7 +24,7 @@ from rhulsv.console.terminal import exit_status, note, show, show_json
 from rhulsv.data.dataset import Dataset, count_of
 from rhulsv.data.shards import Reader
 from rhulsv.errors import InputError
-from rhulsv.models.loading import load
+from rhulsv.models.loading import as_saved
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.jobs import Jobs, given
@@ -39,7 +39,7 @@ from rhulsv.tuning.shards import FromShards, train_counted
 
 def train_on_shards(options: Namespace, parameters: Parameters) -> int:
     _check(options)
-    start = load(options.start).parameters if options.start else None
+    start = as_saved(options.start).parameters if options.start else None
     if start and not options.parameters:
         parameters = start.changed(**overrides(options))
     census, test = _read(options, parameters)

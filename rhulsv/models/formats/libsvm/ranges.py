@@ -1,5 +1,6 @@
 """svm-scale's range files: the bounds to scale into, and each attribute's least and greatest value."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from rhulsv.data.limits import MAX_ATTRIBUTES
 from rhulsv.data.source import opened
 from rhulsv.data.text.decimals import number
 from rhulsv.errors import InputError
+from rhulsv.models.formats.libsvm import RANGE_ENDING
 from rhulsv.models.steps.scaling import Scaling
 from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.saving import replacing
@@ -104,3 +106,9 @@ def _ranges(words: list[str]) -> Ranges:
 
 def _exact(*numbers: float) -> str:
     return " ".join(f"{each:.17g}" for each in numbers)
+
+
+def beside(model: str) -> str | None:
+    """Return the range file that `rhulsv convert` or LIBSVM's easy.py has left beside a model, if there is one."""
+    names = model + RANGE_ENDING, model.removesuffix(".model") + RANGE_ENDING
+    return next((name for name in names if os.path.isfile(name) and is_range_file(name)), None)

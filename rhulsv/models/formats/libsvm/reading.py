@@ -16,7 +16,7 @@ from rhulsv.data.readers.chunks import join
 from rhulsv.data.source import DataFile, opened
 from rhulsv.errors import InputError
 from rhulsv.kernels.kernel import Kernel
-from rhulsv.models.formats.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, LARGEST_LABEL, RANGE_ENDING, SVM_TYPES
+from rhulsv.models.formats.libsvm import KERNEL_PARAMETERS, KERNEL_TYPES, LARGEST_LABEL, SVM_TYPES
 from rhulsv.models.formats.libsvm.header import Header, Lines, damaged, lines_of
 from rhulsv.models.formats.libsvm.ranges import Ranges
 from rhulsv.models.functions import KernelExpansions
@@ -35,13 +35,10 @@ BEYOND_ALL = 1e30  # stands for an infinite rho, since a machine takes an infini
 
 def read(path: str | PathLike[str], like: Layout | None = None) -> Machine:
     """Read a LIBSVM model. Attributes count as in `like`; else from 0 if a support vector has index 0, or from 1."""
-    with opened(path := os.fspath(path)) as source:
+    with opened(os.fspath(path)) as source:
         header = Header.of(lines := lines_of(source), "LIBSVM", FIELDS + FIELDS_OF_PROBABILITY, "SV")
         machine = _machine(header, lines, like)
         header.check_end(source)
-    if os.path.exists(ranges := path + RANGE_ENDING):
-        note = f"This model takes scaled data. Scale it with `rhulsv svm-scale -r {ranges}`, or convert the model."
-        return replace(machine, notes=(note,))
     return machine
 
 

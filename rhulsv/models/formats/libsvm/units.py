@@ -5,13 +5,11 @@ a likelihood: that of an even spread over the box, which falls off quickly outsi
 """
 
 import math
-import os
 
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, dense, widened
 from rhulsv.data.matrix import column_ranges
-from rhulsv.models.formats.libsvm import RANGE_ENDING, ranges
 from rhulsv.models.formats.libsvm.ranges import Ranges
 from rhulsv.models.machine import Machine
 
@@ -19,12 +17,6 @@ ROWS, COLUMNS = 200, 2000  # the most that are looked at
 FALL = 10  # in the log likelihood, for each width of the box that a value lies outside it
 FEW = 2  # no data are evenly spread, so a better fill of the box counts for no more than this many rows
 DECISIVE = math.log(1000)
-
-
-def range_file_beside(model: str) -> str | None:
-    """Return the range file that `rhulsv convert` or LIBSVM's easy.py has left beside a model, if there is one."""
-    names = model + RANGE_ENDING, model.removesuffix(".model") + RANGE_ENDING
-    return next((name for name in names if os.path.isfile(name) and ranges.is_range_file(name)), None)
 
 
 def are_scaled(X: Matrix, model: Machine, attributes: Ranges) -> bool | None:
