@@ -11,7 +11,7 @@ from importlib import import_module
 from rhulsv.console.interrupts import Terminated, unwind_on_signals
 from rhulsv.console.terminal import BAD_INPUT, DONE, INTERRUPTED, note
 from rhulsv.errors import InputError
-from rhulsv.runtime.limits import has_room_for_threads
+from rhulsv.runtime.limits import ONE_JOB, has_room_for_threads
 from rhulsv.version import __version__
 
 # A program is a module of `programs` with `main(arguments: list[str]) -> int`. It is imported only when it runs.
@@ -103,6 +103,7 @@ def _prepare_runtime() -> None:
     if not has_room_for_threads(BLAS_LIBRARIES):  # OpenBLAS interrupts the process if it cannot start its threads
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
     unwind_on_signals()
+    ONE_JOB.set()
     # Once glibc has freed a block this large it reuses the memory of smaller ones (see mallopt's M_MMAP_THRESHOLD).
     # Until then each temporary array gets new pages from the system, which is a third of the time of reading a file.
     bytes(REUSED_BLOCK)

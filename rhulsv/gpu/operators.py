@@ -25,13 +25,12 @@ FUSED_TILES = 64  # a tile that is never stored can be so many times larger; Ctr
 class DeviceSource(Computed):
     """Kernel values made on the card, for indices and coefficients from either side. Their accuracy is the CPU's."""
 
-    rows: Any
-    columns: Any
+    gains_by_narrowing = False
 
     def __init__(
         self, kernel: FormulaKernel, rows: DevicePoints, columns: DevicePoints, duplicates: Array | None = None
     ) -> None:
-        self.duplicates = duplicates
+        self.duplicates, self.norms = duplicates, rows.norms
         self.kernel, self.rows, self.columns, self._accuracies = kernel, rows, columns, {}
         self.size, self.cost = len(rows.norms), GPU_FORMULA_COST + GPU_TERM_COST * columns.terms
         self._cells = cells_within(columns.memory)
@@ -118,11 +117,14 @@ class DeviceGram(Gram):
     def block(self) -> Array:
         return self.source.values(self.rows, self.dtype)
 
-    def expand(self, columns: Array, coefficients: Array) -> Array:
+    def expand(self, columns: Array, coefficients: Array, known: tuple[Array, Array] | None = None) -> Array:
         return self.source.sums(self.rows, self.dtype, self.rows[columns], coefficients[:, None])[0]
 
     def expand_exactly(self, positions: Array, columns: Array, coefficients: Array) -> Array:
         return self.source.sums(self.rows[positions], np.float64, self.rows[columns], coefficients[:, None])[0]
+
+    def gains_by_skipping(self, rows: int, columns: int) -> bool:
+        return False
 
     def hold(self) -> None:
         pass
@@ -136,6 +138,9 @@ class DeviceExpansion(FormulaExpansion):
 
     def _least_exact_work(self) -> float:
         return WORTH_CALLING
+
+    def _is_too_thin(self, X: Matrix) -> bool:
+        return False
 
     @cached_property
     def _points(self) -> DevicePoints:

@@ -11,7 +11,6 @@ from rhulsv.gpu import tiles
 from rhulsv.gpu.device import cupy, launch, own_stream, to_device, to_host
 from rhulsv.kernels.geometry import centre, moved, squared_norms
 from rhulsv.kernels.kernel import FormulaKernel
-from rhulsv.kernels.points import DEEP_TILE
 from rhulsv.runtime.resources import Resources
 
 BYTES_PER_ENTRY = 24  # at the most, while the examples are laid out
@@ -19,6 +18,7 @@ BYTES_PER_CELL = 64  # a tile has a few arrays, of up to 8 bytes a cell
 MOST_CELLS = 2**26
 FUSED_ATTRIBUTES = 64  # with more, cuBLAS's products should repay their trip through memory
 LONGEST_PRODUCT = 1024  # attributes; cuBLAS may add them one after another, and longer runs lose too many digits
+DEEP_TILE = 384  # kernel values that are added in their own precision
 DENSE_ENOUGH = 1 / 10
 
 

@@ -10,6 +10,10 @@ from rhulsv.kernels.kernel import FormulaKernel
 
 ONE_WAY = 1 / 8  # epsilons of a sum that each of a run of equal terms may lose
 FEW_COPIES = 16  # of an example; the margin in the bounds covers so many
+NARROW = np.int16
+"""The precision in which dot products are of 16-bit integers, and the rest is float32."""
+NARROW_LENGTH = 32_000  # units, of the longest example
+NARROW_ROUNDING = 1.2 / NARROW_LENGTH  # of such a dot product: two standard deviations, whatever the attributes
 PROBES = np.linspace(-1, 1, 33)  # dot products at which a formula is tried, as shares of the largest
 
 
@@ -34,16 +38,23 @@ class Accuracy(NamedTuple):
     """A value that a sum leaves out is at most this. Unlike the rest, that is proved."""
 
     def of_sum(self, coefficients: Array) -> Any:
-        """Bound the rounding in a sum of coefficients times kernel values, for each column of them.
+        """Bound the rounding in a sum of coefficients times kernel values.
 
         The values' errors are independent and add like a random walk. Those of the summation may all fall one way.
         The terms must come in random order, and `drift` is to be added.
         """
-        if coefficients.ndim == 1:
-            length, sizes = (coefficients @ coefficients) ** 0.5, np.abs(coefficients).sum()
-        else:
-            length, sizes = np.linalg.norm(coefficients, axis=0), np.linalg.norm(coefficients, 1, axis=0)
+        return self.of_norms((coefficients @ coefficients) ** 0.5, np.abs(coefficients).sum())
+
+    def of_norms(self, length: Any, sizes: Any) -> Any:
+        """Do as `of_sum`, for coefficients of this Euclidean length and this sum of sizes."""
         return 2 * self._in_step * self.rounding * length + (self.epsilon / 4 * self.largest + self.skipped) * sizes
+
+    def of_narrow_row(self, sizes: Any) -> Any:
+        """Bound what a row's own rounding to `NARROW` adds to a classifier's score, whose terms may all feel it alike.
+
+        The slope of the score is at most the length of the weights, whose square is at most the sum of the alphas.
+        """
+        return 2 * np.sqrt(self.rounding * NARROW_ROUNDING * sizes)
 
     def of_exact_sums(self, coefficients: Array, sums: Array, squares: Array) -> Array:
         """Bound the rounding in each of some sums that were added up in float64, from their terms' squares.
@@ -116,8 +127,8 @@ def of_formula(kernel: FormulaKernel, dtype: type, points: Summation, reach: flo
     """
     kind, arguments, terms = kernel.type, kernel.arguments, points.terms
     assert kind.formula is not None
-    epsilon = float(np.finfo(dtype).eps)
-    unit = epsilon * (1 + math.sqrt(terms) / 4)  # a dot product's relative rounding
+    epsilon = float(np.finfo(np.float32 if dtype is NARROW else dtype).eps)
+    unit = NARROW_ROUNDING if dtype is NARROW else epsilon * (1 + math.sqrt(terms) / 4)  # of a dot product, relative
     if diagonal is not None:
         # Rounding the attributes moves the total. A product over the attributes needs float64 for its range.
         largest, spread = diagonal, math.sqrt(reach * terms) * math.prod(arguments)
@@ -135,7 +146,7 @@ def of_formula(kernel: FormulaKernel, dtype: type, points: Summation, reach: flo
         steepness = float(errors.max()) / (unit * size or math.inf)
         skew = steepness * ONE_WAY * epsilon * points.run
     low, high = FLOAT32_RANGE
-    if dtype is np.float32 and not (low < reach < high and low < largest < high):
+    if dtype is not np.float64 and not (low < reach < high and low < largest < high):
         return Accuracy(largest, math.inf)
     shared = relative / 2 if relative < math.inf else 0.0  # rounding an example scales all of its values alike
     return Accuracy(largest, rounding, epsilon, ONE_WAY * epsilon * points.depth + shared + skew, relative, skew)

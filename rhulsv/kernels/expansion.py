@@ -1,6 +1,7 @@
 """The kernel operator of prediction: K[new rows, support vectors] @ coefficients, never held whole."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -10,12 +11,17 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix, dense, is_sparse, sparse
 from rhulsv.kernels.kernel import BlendKernel, FormulaKernel, Kernel, Stored
 from rhulsv.kernels.structured import TermKernel
-from rhulsv.runtime.hardware import ATTRIBUTE_WORK, FORMULA_WORK, WORTH_CALLING, WORTH_LOADING
+from rhulsv.runtime.hardware import ATTRIBUTE_WORK, FORMULA_WORK, WORTH_CALLING, WORTH_LOADING, WORTH_WAITING
+from rhulsv.runtime.limits import ONE_JOB
 from rhulsv.runtime.resources import Resources, even_slices, serial_blas
 
 NUMPY_VALUES = 2**14  # in one block
 DEEP_PRODUCT = 800  # attributes; up to here, the more there are, the more rows BLAS needs to reach its speed
 ROWS_PER_TASK = 4096  # roughly; the tasks are even in number, and do not depend on the threads
+CELLS_PER_TASK, FEWEST_ROWS = 2**19, 512  # wide rows come fewer at a time, to stay in the cache between passes
+THREADED_WORK = 5e5  # BLAS keeps a smaller product to one thread by itself
+THIN = 4  # rows
+NARROW_ERROR = 0.15  # of a margin; with more, too many rows would be close calls
 CAUTION = 4  # in training, errors that all rows share cancel; here they do not, and close calls are cheap
 SMALL_WEIGHTS = 2**23  # this many are quick to form and faster to use, however few the support vectors
 
@@ -127,20 +133,26 @@ class FormulaExpansion(Expansion):
         self._work_before_loading = 0.0 if is_warm else WORTH_LOADING
 
     def exact(self, X: Matrix, resources: Resources) -> Array:
-        """The way of computing depends on the sizes alone, so every process gives the same digits."""
-        if self._work(X) < self._least_exact_work():
-            return super().exact(X, resources)
+        """The way of computing does not depend on what came before, so the same call gives the same digits."""
+        if self._work(X) < self._least_exact_work() or self._is_too_thin(X):
+            # BLAS's own threads gain nothing on such blocks, and on a busy computer they wait for one another.
+            with nullcontext() if ONE_JOB.is_set() or self._work(X) < THREADED_WORK else serial_blas():
+                return super().exact(X, resources)
         return self._compiled(X, np.float64, resources)[0]
 
     def rough(self, X: Matrix, resources: Resources) -> tuple[Array, Array]:
         """The loops are loaded once NumPy has spent as long on this machine as loading them takes."""
         self._work_before_loading -= (work := self._work(X))
-        if work < WORTH_CALLING or self._work_before_loading > 0:
+        if work < WORTH_CALLING or self._work_before_loading > 0 or self._is_too_thin(X):
             return super().rough(X, resources)
         return self._compiled(X, np.float32, resources)
 
     def _least_exact_work(self) -> float:
-        return WORTH_LOADING
+        return WORTH_LOADING if ONE_JOB.is_set() else WORTH_WAITING
+
+    def _is_too_thin(self, X: Matrix) -> bool:
+        """Tell whether the rows would fill so little of a panel that one matrix product is faster."""
+        return X.shape[0] < THIN and not (is_sparse(self.vectors) or self.kernel.type.by_attribute)
 
     def _work(self, X: Matrix) -> float:
         count, width = self.vectors.shape
@@ -163,6 +175,15 @@ class FormulaExpansion(Expansion):
         from rhulsv.kernels.points import prepare
 
         return prepare(self.kernel, self.vectors[self._order], Resources(threads=1))
+
+    @cached_property
+    def _rough_points(self) -> Any:
+        """The support vectors for float32 sums, in which dense products are narrow and so repay more zeros."""
+        from rhulsv.kernels.points import ListedPoints, prepare
+
+        if not isinstance(self._points, ListedPoints) or self._pruning:
+            return self._points
+        return prepare(self.kernel, self.vectors[self._order], Resources(threads=1), narrows=True)
 
     @cached_property
     def _copies(self) -> int:
@@ -192,24 +213,47 @@ class FormulaExpansion(Expansion):
 
         Where blocks are skipped the rows stay together, since the more there are, the smaller their boxes.
         """
-        count = 1 if self._prunes(X.shape[0]) else 2 * round(X.shape[0] / (2 * ROWS_PER_TASK)) or 1
-        task = partial(self._compiled_rows, points=self._points, dtype=dtype, resources=resources)
-        with serial_blas():
-            sums, errors = zip(*resources.map(task, list(_cut(X, count))), strict=True)
+        tasks = max(X.shape[0] / ROWS_PER_TASK, min(X.size / CELLS_PER_TASK, X.shape[0] / FEWEST_ROWS))
+        count = 1 if self._prunes(X.shape[0]) else 2 * round(tasks / 2) or 1
+        points = self._rough_points if dtype is np.float32 else self._points
+        task = partial(self._compiled_rows, points=points, dtype=dtype, resources=resources)
+        sums, errors = zip(*resources.map(task, list(_cut(X, count))), strict=True)
         return np.concatenate(sums, axis=2), np.max(errors, axis=0)
 
     def _compiled_rows(self, X: Matrix, points: Any, dtype: type, resources: Resources) -> tuple[Array, Array]:
         source = self._source(points.like(self.kernel.stretch(X), resources), points)
-        if not np.isfinite(source.accuracy(dtype).rounding):
-            dtype = np.float64
-        sums = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0]))
-        packed, columns = source.pack(np.arange(X.shape[0]), dtype, resources), np.arange(self.vectors.shape[0])
-        coefficients = self.coefficients[self._order]
+        sums, columns = np.zeros((len(self.runs), self.coefficients.shape[1], X.shape[0])), np.arange(len(self._order))
+        dtype, errors, drift = self._precision(source, dtype)
+        packed = source.pack(np.arange(X.shape[0]), dtype, resources)
+        if keep := getattr(points, "keep_columns", None):
+            keep(dtype, resources)
         for run, total in zip(self.runs, sums, strict=True):
-            source.sweep(packed, columns[run], coefficients[run], total, resources)
-        accuracy = source.accuracy(dtype)._replace(copies=self._copies)
-        errors = CAUTION * np.array([accuracy.of_sum(coefficients[run]) for run in self.runs])
-        return sums, errors + accuracy.drift * np.maximum(sums.max(axis=2), -sums.min(axis=2))
+            source.sweep(packed, columns[run], self._shuffled[run], total, resources)
+        return sums, errors + drift * np.maximum(sums.max(axis=2), -sums.min(axis=2)) if drift else errors
+
+    def _precision(self, source: Any, dtype: type) -> tuple[type, Array, float]:
+        """Choose the quickest precision that serves. Return it with the error in each sum, and their drift."""
+        from rhulsv.kernels.accuracy import NARROW
+
+        if dtype is np.float32:
+            for each in (NARROW, dtype) if source.gains_by_narrowing else (dtype,):
+                accuracy = source.accuracy(each)._replace(copies=self._copies)
+                if np.isfinite(accuracy.rounding):
+                    errors = CAUTION * accuracy.of_norms(*self._norms)
+                    if each is dtype:
+                        return each, errors, accuracy.drift
+                    if (errors := errors + accuracy.of_narrow_row(self._norms[1])).mean() < NARROW_ERROR:
+                        return each, errors, accuracy.drift * (CAUTION if len(self.runs) == 1 else 1)
+        return np.float64, np.zeros((len(self.runs), self.coefficients.shape[1])), 0.0
+
+    @cached_property
+    def _shuffled(self) -> Array:
+        return self.coefficients[self._order]
+
+    @cached_property
+    def _norms(self) -> list[Array]:
+        """The Euclidean and the absolute norm of each run of each column of the coefficients."""
+        return [np.array([np.linalg.norm(self.coefficients[run], p, axis=0) for run in self.runs]) for p in (2, 1)]
 
 
 def _cut(X: Matrix, count: int) -> Iterator[Matrix]:

@@ -17,12 +17,21 @@ from rhulsv.kernels.accuracy import Accuracy, most_copies
 from rhulsv.kernels.cache import Cache
 from rhulsv.kernels.small import add_lines
 from rhulsv.kernels.sources import Keep, Source, store_columns
-from rhulsv.kernels.stored import CHUNK, add_stored, add_stored_exactly, copy_stored
-from rhulsv.runtime.hardware import FRESH_MEMORY_COST, GATHER_COST, READ_COST, SMALL_ROWS, WORTH_HALVING
+from rhulsv.kernels.stored import BAND, CHUNK, add_stored, add_stored_exactly, copy_stored, mirror
+from rhulsv.runtime.hardware import (
+    FRESH_MEMORY_COST,
+    GATHER_COST,
+    MIRROR_COST,
+    READ_COST,
+    SHORTEST_TASK,
+    SMALL_ROWS,
+    WORTH_HALVING,
+)
 from rhulsv.runtime.resources import Resources
 
 SYMMETRIC = 0.7  # of the cost, in a block: half its values, and the panels that cross the diagonal
-EARLY = 0.1  # before this share of the columns has been used, nothing foretells the rest
+REPACKING = 150  # columns, whose values take as long as laying out their rows
+MANY_COLUMNS, MOST_COLUMNS = 0.45, 0.75
 TIME_TO_FILL = 0.5  # of the time that is left. Filling does not look at the clock, and leaves no machine to show
 
 
@@ -63,6 +72,11 @@ class Gram:
             return self.accuracy
         return self.accuracy._replace(copies=most_copies(np.asarray(numbers, like=self.rows)[self.rows[columns]]))
 
+    def lengths(self, positions: Array) -> Array:
+        """Return a measure of some examples' lengths, with which the rounding in their kernel values grows."""
+        norms = self.source.norms
+        return positions if norms is None else np.asarray(norms, like=self.rows)[self.rows[positions]]
+
     @property
     def keeps_columns(self) -> bool:
         """Whether a value costs enough to cache. Cheap ones are computed as fast as fresh memory can take them."""
@@ -72,6 +86,18 @@ class Gram:
     def cached(self) -> int:
         """The bytes that it holds, unless it only reads its parent's."""
         return 0 if self._parent and self._parent[0]._cache is self._cache else self._cache.nbytes
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the whole matrix is in memory."""
+        return self._cache.is_whole
+
+    @property
+    def core_capacity(self) -> int:
+        """The most examples that `take_core` has room for. Cached columns give way, but a whole matrix stays."""
+        cache = self._cache
+        values = (self.memory - self.cached) / cache.store.itemsize if self.is_held else cache.capacity * self.size
+        return int(math.sqrt(min(max(values, 0), self.size**2)))
 
     def seconds(self, columns: float) -> float:
         """Estimate how long it takes to compute this many columns, at the pace that has been seen so far."""
@@ -94,6 +120,21 @@ class Gram:
             part._cache = parent._cache  # nothing writes to a whole one
         return part
 
+    def take_core(self, positions: Array) -> tuple[Array, "Gram"]:
+        """Return an order of some examples, and their operator in that order, which holds its whole matrix.
+
+        It takes over the memory and the values of the one that was taken last, which must not be used again.
+        """
+        if self.is_held:
+            (part := self.take(positions)).hold()
+            return np.arange(len(positions)), part
+        order, known, values = self._cache.make_core(positions)
+        part = self.take(positions[order])
+        part._cache.adopt(part._square(values, known))
+        part.memory += values.nbytes
+        self._cache.core = positions[order]
+        return order, part
+
     def in_float64(self) -> "Gram":
         """Return a float64 operator, which takes this one's place and its memory."""
         self._cache = Cache(self.size, self.dtype, self.memory)
@@ -105,21 +146,38 @@ class Gram:
             return self._cache.store
         return self._square(aligned(np.empty, (self.size, self.size), self.dtype))
 
-    def expand(self, columns: Array, coefficients: Array) -> Array:
-        """Return K[:, columns] @ coefficients in float64, for distinct columns."""
+    def expand(self, columns: Array, coefficients: Array, known: tuple[Array, Array] | None = None) -> Array:
+        """Return K[:, columns] @ coefficients in float64, for distinct columns.
+
+        `known` lists some rows and their sums, which are then computed only for the columns that enter the cache.
+        """
         cache, sums = self._cache, np.zeros((1, self.size))
         if cache.is_whole:
             self._add_cached(columns, coefficients, sums[0])
-        elif self.keeps_columns:
+            return sums[0]
+        if self.keeps_columns:
             slots, new = cache.admit(columns)
-            missing = slots < 0
-            missing[new[self._from_ancestor(columns[new], slots[new], cache.store, self.source.cost)]] = True
-            self._add_cached(slots[~missing], coefficients[~missing], sums[0])
-            self._add_computed(columns[missing], coefficients[missing], sums, (slots[missing], cache.store))
+            new, cached = new[self._from_ancestor(columns[new], slots[new], cache.store, self.source.cost)], slots >= 0
+            cached[new] = False
+            self._add_cached(slots[cached], coefficients[cached], sums[0])
+            self._add_computed(self.rows[columns[new]], coefficients[new], sums, (slots[new], cache.store))
             cache.slots[columns] = slots
+            columns, coefficients = columns[slots < 0], coefficients[slots < 0]
+        if known is None:
+            self._add_computed(self.rows[columns], coefficients, sums, None)
         else:
-            self._add_computed(columns, coefficients, sums, None)
+            if len(others := np.delete(np.arange(self.size), known[0])):
+                rest = np.zeros((1, len(others)))
+                self.take(others)._add_computed(self.rows[columns], coefficients, rest, None)
+                sums[0, others] += rest[0]
+            sums[0, known[0]] = known[1]
         return sums[0]
+
+    def gains_by_skipping(self, rows: int, columns: int) -> bool:
+        """Tell whether `expand` of so many columns is faster for being told the sums of so many rows."""
+        if self.is_held or (self.keeps_columns and self._cache.room >= columns):
+            return False
+        return (rows * columns - (self.size - rows) * REPACKING) * self.source.cost > SHORTEST_TASK
 
     def expand_exactly(self, positions: Array, columns: Array, coefficients: Array) -> Array:
         """Return K[positions, columns] @ coefficients from float64 kernel values."""
@@ -147,13 +205,12 @@ class Gram:
         if not self._cache.is_whole and self._cache.capacity == self.size:
             self._cache.make_whole(self._square)
 
-    def expect(self, used: int, likely: int) -> None:
-        """Hear how many columns have been used and how many may be, and fill the cache if that will be most of them.
-
-        Most of the columns take longer than the whole matrix, which is symmetric.
-        """
-        if self.source.cost > WORTH_HALVING and used > EARLY * self.size and likely > self.size / 2:
+    def expect(self, columns: float) -> None:
+        """Hear how many columns may be needed. Most of them take longer than the whole matrix, which is symmetric."""
+        if self.source.cost > WORTH_HALVING and columns > MOST_COLUMNS * self.size:
             self.fill()
+        elif not self._is_below_held:
+            self._cache.is_open = columns < MANY_COLUMNS * self.size
 
     def fill(self, order: Array | None = None) -> None:
         """Hold the matrix if its values are worth caching, this precision is of use for them, and there is the time.
@@ -177,7 +234,7 @@ class Gram:
         `origin` is each example's position there, or -1 for a new one, whose values alone are computed.
         """
         cache, before = self._cache, old._cache
-        columns = np.flatnonzero((origin >= 0) & (before.slots[origin] >= 0))[: cache.capacity]
+        columns = np.flatnonzero((origin >= 0) & (before.slots[origin] >= 0))[: cache.room]
         if old.dtype is not self.dtype or cache.used or not len(columns):
             return
         slots = cache.admit(columns)[0]
@@ -185,21 +242,29 @@ class Gram:
         if len(new := np.flatnonzero(origin < 0)):
             values: Array = np.empty((len(columns), len(new)), self.dtype)
             packed = self.source.pack(self.rows[new], self.dtype, self.resources)
-            store_columns(self.source, packed, self.rows[columns], (slots, values), self.resources)
-            cache.store[: len(columns), new] = values
+            store_columns(self.source, packed, self.rows[columns], (slots - slots[0], values), self.resources)
+            cache.store[slots[0] :, new] = values
         cache.slots[columns] = slots
+
+    @property
+    def _is_below_held(self) -> bool:
+        return self._parent is not None and (self._parent[0].is_held or self._parent[0]._is_below_held)
 
     @cached_property
     def _packed(self) -> Any:
         return self.source.pack(self.rows, self.dtype, self.resources)
 
-    def _square(self, values: Array) -> Array:
-        everything = np.arange(self.size)
-        missing = self._from_ancestor(everything, everything, values, SYMMETRIC * self.source.cost)
-        if len(missing) == self.size:
+    def _square(self, values: Array, known: int = 0) -> Array:
+        """Write the matrix, of which the leading `known` rows and columns are there already."""
+        new = np.arange(known, self.size)
+        missing = new[self._from_ancestor(new, new, values, SYMMETRIC * self.source.cost)]
+        if len(missing) > SYMMETRIC * self.size:
             self.source.square(self._packed, self.rows, values, self.resources)
-        elif len(missing):
+            return values
+        if len(missing):
             store_columns(self.source, self._packed, self.rows[missing], (missing, values), self.resources)
+        if known:
+            self.resources.share(partial(mirror, values, known), -(-self.size // BAND), known * len(new) * MIRROR_COST)
         return values
 
     def _from_ancestor(self, columns: Array, slots: Array, store: Array, otherwise: float) -> Array:
@@ -208,7 +273,7 @@ class Gram:
         `otherwise` is what a value would cost without it. Returns the positions of the columns that are left.
         """
         ancestor, positions = self, None
-        while self.keeps_columns and len(columns) and ancestor._parent is not None:
+        while otherwise > GATHER_COST and len(columns) and ancestor._parent is not None:
             ancestor, above = ancestor._parent
             positions, cache = above if positions is None else above[positions], ancestor._cache
             if not cache.used:
@@ -226,7 +291,7 @@ class Gram:
         if not len(columns):
             return
         packed, before = self._packed, self.resources.seconds_left
-        self.source.sweep(packed, self.rows[columns], coefficients[:, None], sums, self.resources, keep)
+        self.source.sweep(packed, columns, coefficients[:, None], sums, self.resources, keep)
         if math.isfinite(taken := before - self.resources.seconds_left):
             self._pace.taken += taken
             self._pace.foretold += self._foretold(len(columns))

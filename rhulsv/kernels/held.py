@@ -35,6 +35,7 @@ class Tiled:
     """Values that the kernel's terms compute, a tile for each thread."""
 
     duplicates: Array | None = None
+    norms: Array | None = None
 
     def __init__(self, kernel: TermKernel, X: Matrix) -> None:
         self.kernel, self.terms, self.size = kernel, kernel.terms(X), X.shape[0]
@@ -98,6 +99,7 @@ class Held:
     places: Array
     cost: float = GATHER_COST + READ_COST
     duplicates: Array | None = None
+    norms: Array | None = None
 
     def __post_init__(self) -> None:
         self.size = len(self.places)

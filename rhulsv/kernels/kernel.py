@@ -151,6 +151,11 @@ class FormulaKernel(Kernel, kind="formula"):
         scales = parameters.length_scales if parameters.kernel_type.uses_length_scales else None
         return super().configured(parameters, length_scales=scales)
 
+    @property
+    def is_radial(self) -> bool:
+        """Whether it is definite and depends on the Euclidean distance alone."""
+        return self.type.stationary and self.definite and not self.type.by_attribute
+
     def stretch(self, X: Matrix) -> Matrix:
         """Return the examples divided by any length scales, and dense if the formula takes attributes."""
         if self.type.by_attribute:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from rhulsv.arrays import ALIGNMENT, Array
-from rhulsv.kernels.strips import prefetch
+from rhulsv.kernels.strips import REGISTER_BYTES, prefetch, transpose
 from rhulsv.runtime.compiling import compiler
 
 AHEAD = 8  # examples; they lie all over memory, so each is sent for this long before it is needed
+SAME = 2.0**-22  # relative
+SCRAMBLE = 0x2C1B3C6D  # an odd multiplier that mixes bits well
 
 compiled = compiler(fastmath={"reassoc", "contract"})
 
@@ -21,6 +23,21 @@ def measure(X: Array, origin: Array, norms: Array, counts: Array, first: int, la
             total += entry * entry
             count += entry != 0
         norms[i], counts[i] = total, count
+
+
+@compiled
+def off_lattice(X: Array, origin: Array, unit: float, usual: float, strays: Array, first: int, last: int) -> None:
+    """Count in some examples the entries that are not a whole number of units from the origin.
+
+    They need only be so to float32's digits of themselves and of an entry of the `usual` number of units.
+    """
+    per_unit = 1 / unit
+    for i in range(first, last):
+        count = 0
+        for k in range(len(origin)):
+            units = (X[i, k] - origin[k]) * per_unit
+            count += abs(units - np.rint(units)) > SAME * (abs(units) + usual)
+        strays[i] = count
 
 
 @compiled
@@ -65,25 +82,43 @@ def rare_last(starts: Array, places: Array, values: Array, frequent: Array, rank
 
 
 @compiled
-def gather(X: Array, origin: Array, index: Array, rows: Array, first: int, last: int) -> None:
-    """Set rows = X[index] - origin, for some of the rows."""
+def gather(X: Array, origin: Array, unit: float | None, index: Array, rows: Array, first: int, last: int) -> None:
+    """Set rows = X[index] - origin, for some of the rows. Given a `unit`, they are narrow: whole numbers of it.
+
+    Those are rounded up or down at random, so that the errors of equal entries cancel.
+    """
     for i in range(first, last):
         example, row = X[index[i]], rows[i]
-        for k in range(len(origin)):
-            row[k] = example[k] - origin[k]
+        if unit is None:
+            for k in range(len(origin)):
+                row[k] = example[k] - origin[k]
+        else:
+            narrow, seed, per_unit = row.view(np.int16), np.uint32(index[i] * SCRAMBLE), 1 / unit
+            for k in range(len(origin)):
+                noise = np.uint32(np.uint32(seed + k) * SCRAMBLE)
+                noise = np.uint32(np.uint32(noise ^ (noise >> 15)) * SCRAMBLE) >> 24
+                fine = np.int32(np.rint((example[k] - origin[k]) * per_unit * 256))
+                narrow[k] = np.int32(fine + noise) >> 8
 
 
 @compiled
-def pack_dense(X: Array, origin: Array, index: Array, panels: Array, first: int, last: int) -> None:
+def pack_dense(X: Array, origin: Array, unit: float | None, index: Array, panels: Array, first: int, last: int) -> None:
     """Write all of some panels, with zeros after the last example."""
-    width, together = panels.shape[2], 16  # rows that fill a cache line of the panel
-    if last * width > len(index):
-        panels[last - 1] = 0
-    for row in range(first * width, min(last * width, len(index)), together):
-        panel, offset, group = panels[row // width], row % width, index[row : row + together]
-        for k in range(len(origin)):
-            for i in range(len(group)):
-                panel[k, np.uint64(offset + i)] = X[np.uint64(group[i]), k] - origin[k]
+    (attributes, width), side = panels.shape[1:], REGISTER_BYTES // panels.itemsize
+    lines, corner = np.zeros((side, attributes + side), panels.dtype), np.empty((side, side), panels.dtype)
+    whole = attributes - attributes % side
+    for row in range(first * width, last * width, side):
+        panel, offset, count = panels[row // width], row % width, min(max(len(index) - row, 0), side)
+        for i in range(row + side, min(row + 2 * side, len(index))):
+            prefetch(X, index[i] * len(origin))
+        gather(X, origin, unit, index[row:], lines, 0, count)
+        lines[count:] = 0
+        for k in range(0, whole, side):
+            transpose(lines, 0, k, panel, k, offset)
+        transpose(lines, 0, whole, corner, 0, 0)
+        for k in range(whole, attributes):
+            for i in range(side):
+                panel[k, np.uint64(offset + i)] = corner[k - whole, i]
 
 
 @compiled

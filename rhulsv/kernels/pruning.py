@@ -78,8 +78,7 @@ def pruning_of(kernel: FormulaKernel, points: Points, on: Resources) -> Pruning 
 
     A definite kernel that depends on the distance alone falls as that grows, by Schoenberg's theorem.
     """
-    count, is_radial = len(points.norms), kernel.type.stationary and kernel.definite and not kernel.type.by_attribute
-    if not is_radial or count < FEWEST_EXAMPLES or len(points.origin) > MOST_ATTRIBUTES:
+    if not kernel.is_radial or (count := len(points.norms)) < FEWEST_EXAMPLES or len(points.origin) > MOST_ATTRIBUTES:
         return None
     if not (greatest := 4 * float(points.norms.max())) < FLOAT32_RANGE[1]:
         return None

@@ -107,6 +107,7 @@ class Small:
         terms = kernel.terms(X) if isinstance(kernel, BlendKernel) else [(kernel, X)]
         self._terms = [_Formula(*term) for term in terms]
         self.duplicates = duplicates(self._terms[0].X, self._terms[0].norms)
+        self.norms: Array | None = self._terms[0].norms
         self._is_kept = self.size**2 <= BLOCK_VALUES or any(term.kernel.type.by_attribute for term in self._terms)
         self._accuracies: dict[type, Accuracy] = {}
         self._factors: dict[type, list[tuple[Array, Array]]] = {}

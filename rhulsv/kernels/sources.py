@@ -7,13 +7,13 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from rhulsv.arrays import Array, Matrix, aligned
-from rhulsv.kernels.accuracy import Accuracy, duplicates, of_formula, of_summed
+from rhulsv.kernels.accuracy import NARROW, Accuracy, duplicates, of_formula, of_summed
 from rhulsv.kernels.boxes import add_in_place, near_columns
 from rhulsv.kernels.kernel import BlendKernel, FormulaKernel, Kernel
-from rhulsv.kernels.points import ListedPoints, Points, prepare
+from rhulsv.kernels.points import DensePoints, ListedPoints, Points, on_lattice, prepare, suits_narrowing
 from rhulsv.kernels.pruning import FEWEST_ROWS, Boxed, Pruning, SpatialOrder, negligible, pruning_of
 from rhulsv.kernels.small import Small, is_small
-from rhulsv.kernels.stored import add_into, mirror
+from rhulsv.kernels.stored import BAND, add_into, mirror
 from rhulsv.kernels.tiles import sweep_for
 from rhulsv.runtime.hardware import MIRROR_COST
 from rhulsv.runtime.resources import Resources
@@ -33,6 +33,8 @@ class Source(Protocol):
     """The nanoseconds that one value takes."""
     duplicates: Array | None
     """The duplicates are as `accuracy.duplicates` gives them."""
+    norms: Array | None
+    """The examples' squared lengths, if rounding grows with them."""
 
     def accuracy(self, dtype: type) -> Accuracy: ...
 
@@ -59,6 +61,7 @@ def source_of(kernel: Kernel, X: Matrix, on: Resources) -> Source:
     points = prepare(kernel, X, on)
     if pruning := pruning_of(kernel, points, on):
         return Pruned(kernel, pruning.order, points, pruning, duplicates(X, points.norms))
+    points = on_lattice(kernel, X, points, on)
     return Computed(kernel, points, points, duplicates(X, points.norms))
 
 
@@ -71,10 +74,18 @@ class Computed:
     """The values of a formula, between two sets of points that are laid out alike."""
 
     def __init__(self, kernel: FormulaKernel, rows: Points, columns: Points, duplicates: Array | None = None) -> None:
-        self.kernel, self.rows, self.columns, self.duplicates = kernel, rows, columns, duplicates
+        self.kernel, self.duplicates = kernel, duplicates
+        self.rows: Any = rows
+        self.columns: Any = columns
+        self.norms: Array | None = rows.norms
         self.size, self.cost = len(rows.norms), columns.cost
         self._sweep = sweep_for(kernel.type, isinstance(columns, ListedPoints))
         self._accuracies: dict[type, Accuracy] = {}
+
+    @property
+    def gains_by_narrowing(self) -> bool:
+        """Whether sums come faster in the precision `NARROW`, with a known bound."""
+        return isinstance(self.columns, DensePoints) and suits_narrowing(self.kernel, self.columns.terms)
 
     def pack(self, rows: Array, dtype: type, on: Resources) -> Any:
         return self.rows.panels(rows, dtype, on)
@@ -82,7 +93,7 @@ class Computed:
     def sweep(
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, on: Resources, keep: Keep | None = None
     ) -> None:
-        slots, store = keep or (np.full(len(columns), -1), np.empty((0, 0), packed.values.dtype))
+        slots, store = keep or (np.full(len(columns), -1), np.empty((0, 0), packed.norms.dtype))
         loop = partial(self._sweep, *self._operands(packed, columns, coefficients, on), sums, slots, store, False, None)
         on.share(loop, len(packed.values), sums.shape[1] * len(columns) * self.cost)
 
@@ -92,16 +103,17 @@ class Computed:
         loop = partial(self._sweep, *operands, np.empty((0, size)), np.arange(size), values, halved, None)
         on.share(loop, len(packed.values), size * size * self.cost)
         if halved:
-            on.share(partial(mirror, values), size, size * size / 2 * MIRROR_COST)
+            on.share(partial(mirror, values, 0), -(-size // BAND), size * size / 2 * MIRROR_COST)
 
     def _operands(self, packed: Any, columns: Array, coefficients: Array, on: Resources) -> tuple[Any, ...]:
-        real = packed.values.dtype.type
+        real, is_narrow = packed.norms.dtype.type, packed.values.dtype.kind == "i"
         return (
-            self.columns.columns(columns, real, on),
+            self.columns.columns(columns, NARROW if is_narrow else real, on),
             self.columns.norms[columns].astype(real),
             self.columns.depth,
             self.columns.step,
             *packed,
+            real(self.rows.unit * self.columns.unit if is_narrow else 1),
             tuple(map(real, self.kernel.arguments)),
             np.array(coefficients, real, order="C"),
         )
@@ -122,6 +134,8 @@ class Computed:
 
 class Pruned(Computed):
     """The values of a narrow kernel. Sums over many rows leave out the blocks that `pruning` proves negligible."""
+
+    gains_by_narrowing = False
 
     def __init__(
         self, kernel: FormulaKernel, rows: SpatialOrder, columns: Points, pruning: Pruning, copies: Array | None = None
@@ -169,7 +183,7 @@ class Summed:
 
     def __init__(self, kernel: Kernel, terms: list[Source]) -> None:
         self.kernel, self.terms, self.size, self.duplicates = kernel, terms, terms[0].size, terms[0].duplicates
-        self.cost = sum(term.cost for term in terms)
+        self.cost, self.norms = sum(term.cost for term in terms), terms[0].norms
         self._accuracies: dict[type, Accuracy] = {}
 
     def accuracy(self, dtype: type) -> Accuracy:
@@ -207,6 +221,7 @@ class Asked:
         self.kernel, self.X, self.size = kernel, X, X.shape[0]
         self.cost = kernel.cost
         self.duplicates: Array | None = None  # these values have no rounding to repeat
+        self.norms: Array | None = None
         self._largest = 0.0
 
     def accuracy(self, dtype: type) -> Accuracy:

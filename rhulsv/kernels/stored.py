@@ -3,12 +3,12 @@
 import numpy as np
 
 from rhulsv.arrays import ALIGNMENT, Array
-from rhulsv.kernels.strips import prefetch
+from rhulsv.kernels.strips import REGISTER_BYTES, prefetch, transpose
 from rhulsv.runtime.compiling import compiler
 
 CHUNK = 1024  # rows of the kernel matrix; a thread adds up whole chunks of cached columns
 FEW_ROWS, LINES_AHEAD = 512, 4  # the processor does not see so short a read coming, so it is told
-PATCH = 64  # a square of this side stays in the first-level cache
+BAND = 64  # rows that are mirrored together
 
 compiled = compiler(fastmath={"contract"})
 
@@ -54,13 +54,44 @@ def add_into(lines: Array, slots: Array, store: Array) -> None:
 
 
 @compiled
-def mirror(square: Array, first: int, last: int) -> None:
-    """Copy the lower triangle into some rows of the upper, a patch at a time."""
-    for top in range(first, last, PATCH):
-        for left in range(top, len(square), PATCH):
-            for i in range(top, min(top + PATCH, last)):
-                for j in range(np.uint64(max(left, i)), np.uint64(min(left + PATCH, len(square)))):
-                    square[np.uint64(i), j] = square[j, np.uint64(i)]
+def resize(room: Array, old: int, kept: Array, new: int) -> None:
+    """Make the `kept` rows and columns of a square matrix the leading ones of another, in the same memory.
+
+    They are listed in rising order, so closing them up moves values only forward, and spreading them only back.
+    """
+    count, line = len(kept), np.empty(len(kept), room.dtype)
+    width = min(old, new)
+    for i in range(count if count < old else 0):
+        source, target = room[kept[i] * old :], room[i * width :]
+        for j in range(count):
+            line[j] = source[np.uint32(kept[j])]
+        for j in range(count):
+            target[j] = line[j]
+    for i in range(count - 1 if width < new else -1, 0, -1):
+        source, target = room[i * width :], room[i * new :]
+        for j in range(count):
+            line[j] = source[j]
+        for j in range(count):
+            target[j] = line[j]
+
+
+@compiled
+def mirror(square: Array, start: int, first: int, last: int) -> None:
+    """Copy the lower triangle's lines from `start` on into the upper, in some bands of `BAND` rows."""
+    size, side = len(square), REGISTER_BYTES // square.itemsize
+    whole = size - size % side
+    for band in range(first * BAND, min(last * BAND, size), BAND):
+        for left in range(max(band, start - start % side), whole, side):
+            for i in range(left + 2 * side, min(left + 3 * side, size)):
+                for j in range(band, band + BAND, ALIGNMENT // square.itemsize):
+                    prefetch(square, i * size + j)
+            for top in range(band, min(band + BAND, left), side):
+                transpose(square, left, top, square, top, left)
+        for i in range(band, min(band + BAND, size)):
+            for j in range(i + 1, min(i - i % side + side, whole)):
+                square[i, j] = square[j, i]
+            for j in range(max(i + 1, whole), size):
+                square[i, j] = square[j, i]
 
 
 @compiled

@@ -15,18 +15,21 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 STRIP_BYTES = 512 if binding.get_host_cpu_features().get("avx512f") else 128  # a quarter of the registers
+HALF_BYTES = STRIP_BYTES // 2
+REGISTER_BYTES = 64 if STRIP_BYTES == 512 else 32
 STRIP = 128
 """A width that is a whole number of strips in either precision."""
 FLAGS = ("contract", "nsz")  # no reassociation, which would undo range reductions; overflow stays visible
+LANES = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.int32: ir.IntType(32)}
 
 
 class Strip(types.Type):
-    """The numba type of as many floats as fill a quarter of the vector registers."""
+    """The numba type of as many numbers as fill a quarter of the vector registers, or some other number of bytes."""
 
-    def __init__(self, real: Any) -> None:
-        self.real, self.lanes = real, STRIP_BYTES * 8 // real.bitwidth
-        self.vector = ir.VectorType(ir.FloatType() if real.bitwidth == 32 else ir.DoubleType(), self.lanes)
-        super().__init__(f"Strip({real})")
+    def __init__(self, real: Any, size: int = STRIP_BYTES) -> None:
+        self.real, self.lanes = real, size * 8 // real.bitwidth
+        self.vector = ir.VectorType(LANES[real], self.lanes)
+        super().__init__(f"Strip({real}, {size})")
 
 
 @register_model(Strip)
@@ -74,6 +77,34 @@ larger = _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(">"
 filled_like = _lanewise(lambda builder, x, y: y)
 
 
+def _products(builder: ir.IRBuilder, x: Any, y: Any) -> Any:
+    """Multiply floats. An integer lane holds a pair of 16-bit numbers, and gets the sum of two products."""
+    if not isinstance(x.type.element, ir.IntType):
+        return builder.fmul(x, y, flags=FLAGS)
+    pairs, wide = (ir.VectorType(ir.IntType(bits), 2 * x.type.count) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(each, pairs), wide) for each in (x, y)))
+    halves = (x.type(list(range(first, wide.count, 2))) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+
+
+def _sum(builder: ir.IRBuilder, x: Any, y: Any) -> Any:
+    return builder.add(x, y) if isinstance(x.type.element, ir.IntType) else builder.fadd(x, y, flags=FLAGS)
+
+
+times, plus = _lanewise(_products), _lanewise(_sum)
+
+
+@intrinsic
+def as_real(typing: Any, x: Any) -> Any:
+    """Return a strip of floats as it is, and one of integers as float32."""
+    real = Strip(types.float32, 4 * x.lanes) if x.real == types.int32 else x
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        return values[0] if real == x else builder.sitofp(values[0], real.vector)
+
+    return real(x), generate
+
+
 def _of_llvm(function: str) -> Any:
     """Return one of LLVM's own functions of a single operand, for strips."""
 
@@ -104,28 +135,60 @@ def as_exponent(typing: Any, x: Any) -> Any:
     return x(x), generate
 
 
-def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-    matrix = context.make_array(signature.args[0])(context, builder, values[0])
-    place = builder.add(builder.mul(values[1], builder.extract_value(matrix.shape, 1)), values[2])
-    return builder.bitcast(builder.gep(matrix.data, [place]), Strip(signature.args[0].dtype).vector.as_pointer())
+def _address(context: Any, builder: ir.IRBuilder, kind: Any, strip: Strip, matrix: Any, row: Any, column: Any) -> Any:
+    matrix = context.make_array(kind)(context, builder, matrix)
+    place = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
+    return builder.bitcast(builder.gep(matrix.data, [place]), strip.vector.as_pointer())
 
 
-@intrinsic
-def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Read the strip that begins at matrix[row, column], in a C-ordered matrix. Nothing checks the bounds."""
+def _loader(size: int) -> Any:
+    @intrinsic
+    def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+        """Read the strip that begins at matrix[row, column], in a C-ordered matrix. Nothing checks the bounds."""
+        strip = Strip(matrix.dtype, size)
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, matrix, strip, *values), align=4)
 
-    return Strip(matrix.dtype)(matrix, types.intp, types.intp), generate
+        return strip(matrix, types.intp, types.intp), generate
+
+    return load
+
+
+load, load_half = _loader(STRIP_BYTES), _loader(HALF_BYTES)
 
 
 @intrinsic
 def put(typing: Any, matrix: Any, row: Any, column: Any, strip: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=4)
+        builder.store(values[3], _address(context, builder, matrix, strip, *values[:3]), align=4)
 
     return types.void(matrix, types.intp, types.intp, strip), generate
+
+
+@intrinsic
+def transpose(typing: Any, source: Any, row: Any, column: Any, target: Any, to_row: Any, to_column: Any) -> Any:
+    """Copy a square that is one register wide from source[row, column] to target[to_row, to_column], transposed.
+
+    Interleaving the upper half of the lines with the lower, once for each halving of the side, transposes them.
+    """
+    line = Strip(source.dtype, REGISTER_BYTES)
+    side, half = line.lanes, line.lanes // 2
+    whole = ir.VectorType(ir.IntType(32), side)
+    masks = [whole([first + k // 2 + k % 2 * side for k in range(side)]) for first in (0, half)]
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        def lines_of(kind: Any, matrix: Any, top: Any, left: Any) -> list[Any]:
+            rows = (builder.add(top, top.type(k)) for k in range(side))
+            return [_address(context, builder, kind, line, matrix, each, left) for each in rows]
+
+        lines = [builder.load(address, align=4) for address in lines_of(source, *values[:3])]
+        for _ in range(half.bit_length()):
+            lines = [builder.shuffle_vector(lines[k], lines[half + k], mask) for k in range(half) for mask in masks]
+        for value, address in zip(lines, lines_of(target, *values[3:]), strict=True):
+            builder.store(value, address, align=4)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate
 
 
 @intrinsic

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import ALIGNMENT, Array
+from rhulsv.kernels.products import dense_dots
 from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, prefetch, put
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters.kernels import KernelType
 from rhulsv.runtime.compiling import compiler
+
+AHEAD = 8  # columns; the lines of a store lie far apart, so each is sent for this long before it is written
 
 compiled = compiler(fastmath={"contract"})
 
@@ -67,15 +70,6 @@ def _aligned_zeros(rows: int, width: int, dtype: Any) -> Array:
 
 
 @inlined
-def _gathered(columns: Array, chosen: Array) -> Array:
-    some = np.empty((len(chosen), columns.shape[1]), columns.dtype)
-    for i in range(len(chosen)):
-        for k in range(columns.shape[1]):
-            some[i, k] = columns[chosen[i], k]
-    return some
-
-
-@inlined
 def _unchanged(total: Any, *arguments: Any) -> Any:
     return total
 
@@ -86,7 +80,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     formula = inlined(kernel.formula)
     finish = inlined(kernel.finish) if kernel.finish else _unchanged
     by_attribute, start = kernel.by_attribute, kernel.start
-    by_blas = not (listed or by_attribute)
+    is_dense = not (listed or by_attribute)
 
     def sweep(
         columns: Any,
@@ -96,6 +90,7 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         panels: Array,
         norms: Array,
         rare: Any,
+        scale: float,
         arguments: Any,
         coefficients: Array,
         sums: Array,
@@ -108,15 +103,17 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
     ) -> None:
         """Over some panels of rows, add coefficients.T @ K[columns] to the sums, and put K[columns] in store[slots].
 
-        A column whose slot is negative is not stored. `step` is the attributes in a slice, if listed ones go by
-        slices. For a `triangle`, the columns before each panel are skipped, which leaves them to `mirror`. If `near`
+        A column whose slot is negative is not stored. `step` is the attributes in a slice, if listed ones go by slices,
+        and `scale` multiplies dense dot products.
+        For a `triangle`, the columns before each panel are skipped, which leaves them to `mirror`. If `near`
         is given, each of these panels meets only the columns on its list from `boxes.near_columns`.
         """
         width, count, outputs = panels.shape[2], len(column_norms), len(sums)
         lanes = STRIP_BYTES // panels.itemsize
-        dots_first = by_blas or step is not None
-        tile = _aligned_zeros(depth if dots_first else 1, width, panels.dtype)
-        partial = _aligned_zeros(outputs + 1, width, panels.dtype)  # the last line is for values that overhang
+        dots_first = is_dense or step is not None
+        tile = _aligned_zeros(depth if dots_first else 1, width, norms.dtype)
+        partial = _aligned_zeros(outputs + 1, width, norms.dtype)  # the last line is for values that overhang
+        chosen = np.arange(count).astype(np.int32) if near is None else near[1]
         for number in range(first_panel, last_panel):
             panel, offset = panels[number], number * width
             rows = min(width, sums.shape[1] - offset)
@@ -125,15 +122,16 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
                 begin, end = near[0][number - first_panel], near[0][number - first_panel + 1]
             for first in range(begin, end, depth):
                 last = min(first + depth, end)
-                if by_blas and near is None:
-                    np.dot(columns[first:last], panel, tile[: last - first])
-                if by_blas and near is not None:
-                    np.dot(_gathered(columns, near[1][first:last]), panel, tile[: last - first])
+                if is_dense:
+                    dense_dots(columns, chosen[first:last], panel, rows, scale, tile)
                 if step is not None:
                     _sliced_dots(tile[: last - first], columns, first, panel, step)
                 for place in range(first, last):
-                    i = place if near is None else near[1][place]
-                    slot = slots[i]
+                    i = chosen[place]
+                    slot, coming = slots[i], slots[min(i + AHEAD, count - 1)]
+                    if coming >= 0:
+                        for j in range(0, rows, ALIGNMENT // panels.itemsize):
+                            prefetch(store, coming * store.shape[1] + offset + j)
                     if rare is not None:
                         _rare_dots(tile, columns, i, rare, number, len(panels))
                     for j in range(0, rows, lanes):

@@ -29,10 +29,11 @@ LONGEST_TASK = 30e6  # Ctrl-C is heard between tasks
 
 # Computing one float32 kernel value on one core, in nanoseconds (training, kernels).
 FORMULA_COST = 0.13  # for any value
-BLAS_COST = 0.009  # more for each attribute of a dense dot product
+DENSE_COST = 0.009  # more for each attribute of a dense dot product
 ATTRIBUTE_COST = 0.03  # more for each attribute, where the formula takes them one by one
 LIST_COST = 0.04  # more for starting on an example's list of entries
-NEAR_COST, SLICED_COST, FAR_COST = 0.0105, 0.019, 0.03  # more for each listed entry, by how the panel fits the caches
+NEAR_COST, SLICED_COST, FAR_COST = 0.012, 0.026, 0.03  # more for each listed entry, by how the panel fits the caches
+WORTH_NARROWING = 24  # attributes, from which 16-bit dot products repay the close calls that they leave
 FUNCTION_COST, LOOKUP_COST = 20.0, 2.0  # guesses, for a value from a user's function and from a user's matrix
 
 # The largest problem whose kernel values come from NumPy, so that it compiles no loop for them (first, interfaces).
@@ -53,15 +54,16 @@ SCANNING_COST = PACKING_COST / 2  # to pass over it in the order of memory
 # Keeping one kernel value in memory, in nanoseconds (training).
 READ_COST = 0.25  # to read it from the cache in order, with the threads sharing the memory's bandwidth
 GATHER_COST = 0.3  # more to pick it out of a longer column; each cache line that it touches is read whole
-MIRROR_COST = 0.7  # to copy it across the diagonal
+MIRROR_COST = 0.33  # to copy it across the diagonal
 FRESH_MEMORY_COST = 0.8  # to write it to memory that has not been used before; a cheaper value is not worth caching
+WORTH_A_CORE = 0.45  # from this cost, many free variables are solved faster on a held matrix than a block at a time
 WORTH_HALVING = 1.5  # from this cost, the half that symmetry saves repays computing columns that may never be used
 
 # The optimizers, in nanoseconds (training, optimizers).
 SMO_STEP_COST, SMO_STEP_OVERHEAD = 0.4, 150  # for each variable of the block, and as if it had this many more
 NEWTON_CALL_COST, INVERSE_COST = 60e3, 0.1  # for a Newton step, and more for its number of free variables, cubed
 PRODUCT_COST = 0.035  # for one multiplication and addition in a Cholesky factorisation
-ROUNDS_COST = 1e6  # for the rounds of a small problem; a kernel matrix that costs less is solved as one block
+ROUNDS_COST = 3e6  # for the rounds of a small problem; a kernel matrix that costs less is solved as one block
 
 # The linear solvers, in entries read by a loop over the rows (linear).
 ENTRY_COST = 0.2  # nanoseconds for one such entry, so that threads can be given tasks of them
@@ -72,6 +74,7 @@ BLAS_WORK = 0.05  # for a multiplication in BLAS
 
 # Prediction, in multiplications by NumPy (training).
 WORTH_LOADING = 3e9  # to load the compiled loops
+WORTH_WAITING = 1e8  # to load them for float64 values, in a process that may be asked again
 WORTH_CALLING = 3e6  # to call them once they are loaded
 FORMULA_WORK = 200  # for each kernel value
 ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by one, or entry of a sparse row

@@ -15,6 +15,9 @@ CGROUP_FILES = (
 )
 LEAST_MEMORY = 2**20
 
+ONE_JOB = threading.Event()
+"""This is set in a process that runs one program and ends, where loading compiled code must repay itself at once."""
+
 
 @cache
 def available_cores() -> int:

@@ -12,6 +12,7 @@ from rhulsv.solvers.certificate import violation
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.optimizers import INTERIOR_POINT, Optimizer
 
+LARGEST_BLOCK = 2048  # variables; a larger block counts as several against a limit on the work
 RUNAWAY = 1e14  # an alpha's effect on its own score, against the targets; float64 keeps few digits of them
 # The interior point method takes over once the blocks left unfinished in a row have cost about what it would. That is
 # this many blocks, and one more for so many variables.
@@ -35,6 +36,11 @@ class BlockSolver:
     _fruitless: tuple[object, Array] | None = None
     """How the last block was tried, and its residuals, if that gained nothing. It is not solved a second time."""
 
+    @property
+    def steps_quickly(self) -> bool:
+        """Whether blocks go to SMO, which unlike the other optimizers can take large ones."""
+        return self.optimizer == "smo" and not self.converges_slowly
+
     def must_stop(self, iterate: Iterate) -> bool:
         """Tell whether the rounds must end: for good, or to go on in the float64 that LOQO needs."""
         needs_float64 = self.converges_slowly and iterate.gram.dtype is np.float32
@@ -42,8 +48,8 @@ class BlockSolver:
 
     def solve(self, iterate: Iterate, working_set: Array, tolerance: float) -> float:
         """Move the variables of the working set to their optimum, and return the gain in the objective."""
-        self.budget.blocks += 1
         working_set = self.budget.affordable(working_set, iterate.gram)
+        self.budget.blocks += 1 + len(working_set) // LARGEST_BLOCK
         if whole := len(working_set) == iterate.size:
             iterate.gram.hold()
         block = (iterate if whole else iterate.restrict(working_set)).block()

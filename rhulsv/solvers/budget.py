@@ -39,13 +39,20 @@ class Budget:
         has_blocks = self.most_blocks is None or self.blocks < self.most_blocks
         return not has_blocks or self.iterations >= self.most_iterations or self._spare_seconds(gram) <= 0
 
+    def can_afford(self, count: int, gram: Gram) -> bool:
+        """Tell whether there is the time to update all residuals for so many variables."""
+        return self._seconds_for(count, gram) <= self._spare_seconds(gram)
+
     def affordable(self, working_set: Array, gram: Gram) -> Array:
         """Return as much of a working set as there is the time to update all residuals for."""
-        seconds = gram.seconds(len(working_set) * (1 + self.outer_rows / gram.size))
+        seconds = self._seconds_for(len(working_set), gram)
         if seconds <= (spare := self._spare_seconds(gram)):
             return working_set
         count = max(int(len(working_set) * max(spare, 0) / seconds), SMALLEST_WORKING_SET)
         return working_set[:: math.ceil(len(working_set) / count)]
+
+    def _seconds_for(self, count: int, gram: Gram) -> float:
+        return gram.seconds(count * (1 + self.outer_rows / gram.size))
 
     def _spare_seconds(self, gram: Gram) -> float:
         return self.resources.seconds_left - gram.seconds(self.deferred_values / gram.size)

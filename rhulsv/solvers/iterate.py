@@ -54,6 +54,12 @@ class Iterate:
         qp, examples = self.qp.take(subset)
         return Iterate(qp, self.gram.take(examples), self.x[subset], self.residual[subset])
 
+    def restrict_to_core(self, subset: Array) -> tuple[Array, "Iterate"]:
+        """Do as `restrict`, with the matrix held. Return the variables too, since they are put in another order."""
+        order, gram = self.gram.take_core(self.qp.examples_of(subset))
+        subset = subset[order]
+        return subset, Iterate(self.qp.take(subset)[0], gram, self.x[subset], self.residual[subset])
+
     def block(self) -> Block:
         """Form this problem as a dense block."""
         qp, H = self.qp, self.gram.block()
@@ -65,17 +71,28 @@ class Iterate:
             H.ravel()[:: self.size + 1] += qp.diagonal
         return Block(H, self.x, self.residual, self.constraints, self.gram.resources)
 
-    def move(self, subset: Array, values: Array) -> float:
-        """Set x[subset] to values that are feasible, and return the gain in the objective."""
+    def move(self, subset: Array, values: Array, part: "Iterate | None" = None) -> float:
+        """Set x[subset] to values that are feasible, and return the gain in the objective.
+
+        If they come from a `part` of the problem, its residuals are known already.
+        """
         qp, step = self.qp, np.zeros(self.size, like=self.x)
         step[subset] = values - self.x[subset]
         coefficients = qp.by_example(step, self.gram.size)
         (moved,) = (coefficients != 0).nonzero()  # only these cost kernel values
         change, coefficients = qp.beside_kernel(step), coefficients[moved]
         if len(moved):
-            sums, accuracy = qp.by_variable(self.gram.expand(moved, coefficients)), self.gram.accuracy_over(moved)
-            change = change + sums
-            self.rounding += accuracy.of_sum(coefficients) + accuracy.drift * np.abs(sums)
+            known = None
+            if part and self.gram.gains_by_skipping(len(subset), len(moved)):
+                known = qp.examples_of(subset), (self.residual - change)[subset] - part.residual
+            sums, accuracy = (
+                qp.by_variable(self.gram.expand(moved, coefficients, known)),
+                self.gram.accuracy_over(moved),
+            )
+            change, more = change + sums, accuracy.of_sum(coefficients) + accuracy.drift * np.abs(sums)
+            if part and known:
+                more[np.isin(qp.examples_of(self.everything), known[0])] = part.rounding.max()
+            self.rounding += more
         gain = float(step @ (self.residual - change / 2))
         self.x[subset], self._violation, self._least_rounding = values, None, None
         self.residual -= change

@@ -2,34 +2,59 @@
 
 import numpy as np
 
+from rhulsv.arrays import Array
 from rhulsv.solvers.certificate import TRUSTED_ROUNDING, extremes
 from rhulsv.solvers.iterate import Iterate
 
 OBJECTIVE_ROUNDING = 3e-4  # of the tolerance, relative to the objective
+PROBES, WORTH_PROBING = 128, 600  # residuals: those that are tried first, where at least so many are in doubt
+SAFETY = 8  # times the largest error among the probes, which the others' are taken to stay below
+MOST_TIGHTENING = 16  # however small those are, a bound shrinks by no more than this
 
 
 def refined_violation(iterate: Iterate, tolerance: float) -> float:
     """Return the KKT violation, after refreshing each residual whose rounding could hide a larger one.
 
-    Those are the few on or near the margin, so this costs a small part of training.
+    Those are the ones on or near the margin. Where they are many, a few are tried first: the bounds allow for kinds of
+    rounding that most data do not have.
     """
-    c, x, residual, rounding = iterate.constraints, iterate.x, iterate.residual, iterate.rounding
+    x, rounding = iterate.x, iterate.rounding
     trusted = max(TRUSTED_ROUNDING * tolerance, iterate.rounding_in_float64)
-    errors = []
+    errors, tightening = [], 1.0
     if rounding.min() > trusted:
         iterate.add_up_again()
-    while np.count_nonzero(unsure := rounding > trusted):
-        for group, (highest, lowest) in zip(c.members(), extremes(c, x, residual), strict=True):
-            may_be_higher = (x < c.upper) & (residual + rounding >= highest)
-            may_be_lower = (x > c.lower) & (residual - rounding <= lowest)
-            unsure[group] &= (may_be_higher | may_be_lower)[group]
-        if not unsure.any():
-            break
-        errors.append(iterate.refresh(np.flatnonzero(unsure)))
-    if errors and len(rest := np.flatnonzero((rounding > trusted) & (x != 0))):
+    if len(doubtful := _in_doubt(iterate, rounding, trusted)) > WORTH_PROBING:
+        probes = _probes(iterate, doubtful)
+        bounds = rounding[probes]
+        errors.append(iterate.refresh(probes))
+        tightening = 1 / min(max(SAFETY * float(np.abs(errors[0] / bounds).max()), 1 / MOST_TIGHTENING), 1)
+        doubtful = _in_doubt(iterate, rounding / tightening, trusted)
+    while len(doubtful):
+        errors.append(iterate.refresh(doubtful))
+        doubtful = _in_doubt(iterate, rounding / tightening, trusted)
+    if errors and len(rest := np.flatnonzero((rounding > tightening * trusted) & (x != 0))):
         # The residuals of the other support vectors cannot violate, but they are part of the objective.
         seen = np.concatenate(errors)
         likely = abs(seen.mean() * x[rest].sum()) + seen.std() * np.linalg.norm(x[rest])
         if likely > OBJECTIVE_ROUNDING * tolerance * abs(iterate.objective):
             iterate.refresh(rest)
     return iterate.violation
+
+
+def _in_doubt(iterate: Iterate, rounding: Array, trusted: float) -> Array:
+    """List the variables whose rounding is not to be trusted, and could make them one of the maximal violating pair."""
+    c, x, residual = iterate.constraints, iterate.x, iterate.residual
+    if np.count_nonzero(unsure := rounding > trusted):
+        for group, (highest, lowest) in zip(c.members(), extremes(c, x, residual), strict=True):
+            may_be_higher = (x < c.upper) & (residual + rounding >= highest)
+            may_be_lower = (x > c.lower) & (residual - rounding <= lowest)
+            unsure[group] &= (may_be_higher | may_be_lower)[group]
+    return np.flatnonzero(unsure)
+
+
+def _probes(iterate: Iterate, doubtful: Array) -> Array:
+    """Choose some variables evenly, and those likeliest to err: the longest examples, and the largest alphas."""
+    lengths = iterate.gram.lengths(iterate.qp.examples_of(doubtful))
+    suspects = [np.argsort(sizes)[-PROBES // 4 :] for sizes in (lengths, np.abs(iterate.x[doubtful]))]
+    evenly = np.arange(PROBES // 2, like=doubtful) * (len(doubtful) // (PROBES // 2))
+    return doubtful[np.unique(np.concatenate([*suspects, evenly]))]

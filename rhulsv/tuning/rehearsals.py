@@ -24,6 +24,8 @@ class Rehearsal:
     dtype: type = np.float64
     rows: int = ROWS
     classes: int = 2
+    levels: int | None = None
+    """How many values the attributes take, if they are like pixels."""
     is_dense: bool = False
     """Whether data that are mostly zeros come as an array all the same."""
 
@@ -36,6 +38,7 @@ class Rehearsal:
     def _examples(self) -> tuple[Matrix, Array]:
         (width, share), random = SHAPES[self.shape], np.random.default_rng(0)
         X = random.random((self.rows, width)) * (random.random((self.rows, width)) < share) / (width * share) ** 0.5
+        X = np.round(X / X.max() * self.levels) * (X.max() / self.levels) if self.levels else X
         ranks = (X @ random.normal(size=width)).argsort().argsort()
         X = X.astype(self.dtype)
         return sparse(X) if share < 1 and not self.is_dense else X, ranks * self.classes // self.rows
@@ -51,6 +54,7 @@ REHEARSALS = [
     *(Rehearsal(shape, _kernel("rbf")) for shape in ("wide", "text", "sparse", "narrow")),
     *(Rehearsal(shape, {"kernel": "linear"}, np.float32) for shape in ("narrow", "text")),
     Rehearsal("wide", _kernel("rbf"), np.float32),
+    *(Rehearsal("wide", _kernel("rbf", gamma=20, C=10), dtype, levels=255) for dtype in (np.float64, np.float32)),
     *(
         Rehearsal("sparse", settings, dtype, is_dense=True)
         for settings in (_kernel("rbf"), {"kernel": "linear"})

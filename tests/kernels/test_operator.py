@@ -7,10 +7,12 @@ import scipy.sparse
 
 import rhulsv
 from rhulsv.kernels import expansion
+from rhulsv.kernels.accuracy import NARROW
 from rhulsv.kernels.gram import Gram
 from rhulsv.kernels.kernel import Kernel
 from rhulsv.kernels.packing import list_entries
-from rhulsv.kernels.sources import source_of
+from rhulsv.kernels.points import LatticePoints, prepare
+from rhulsv.kernels.sources import Computed, source_of
 from rhulsv.runtime.resources import Resources
 from tests.kernels import both_routes
 from tests.reference import blobs, dense, documents, kernel_matrix
@@ -21,6 +23,7 @@ LAYOUTS = {
     "many attributes": blobs(700, 150, spread=0.3)[0] / 5,
     "mostly minus one": np.where(random.random((700, 200)) < 0.1, 1.0, -1.0) / 5,
     "like pixels": random.random((700, 400)) * (random.random((700, 400)) < 0.2) / 4,
+    "pixels": (random.integers(-200, 256, (700, 301)).clip(0) / 255 / 4).astype(np.float32),
     "far from the origin": blobs(700, 5)[0] + 1e6,
     "sparse": documents(700)[0],
     "sparse held densely": dense(documents(700, 1500)[0]),
@@ -80,6 +83,76 @@ def test_the_bounds_hold_on_binary_data_whose_dot_products_round_one_way(width, 
         gram.hold()
         sums, rounding = gram.expand_again(columns, coefficients)
         assert (abs(sums - truth) <= rounding).all()
+
+
+@pytest.mark.parametrize(("change", "is_exact"), [(0, True), (1e-3, False)])
+def test_only_whole_numbers_of_one_unit_are_trained_on_in_sixteen_bits(change, is_exact):
+    X = np.tile(LAYOUTS["pixels"], (2, 1))
+    X[1399, 300] += change * (1 / 255 / 4) * 50  # in a row that the first look passes over
+    assert isinstance(gram_of(X).source.rows, LatticePoints) == is_exact
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "matern"])
+@pytest.mark.parametrize("style", ["normal", "binary", "one long row", "clusters"])
+def test_narrow_sums_are_within_their_stated_rounding(style, kernel):
+    own, on = np.random.default_rng(1), Resources(2)
+    X = own.normal(size=(500, 333))
+    X = {
+        "normal": X,
+        "binary": 0.37 * (X > 0),
+        "one long row": X * np.r_[6, np.ones(499)][:, None],
+        "clusters": X[own.integers(0, 3, 500)] + 1e-3 * X,
+    }[style]
+    settings = {"kernel": kernel, "gamma": 1 / X.var(axis=0).sum()}
+    formula = Kernel.of(rhulsv.Parameters(**settings))
+    points, everyone = prepare(formula, X, on, narrows=True), np.arange(500)
+    source, K = Computed(formula, points, points), kernel_matrix(X, X, **settings)
+    for coefficients in (own.normal(size=500), np.ones(500)):
+        sums, accuracy = np.zeros((1, 500)), source.accuracy(NARROW)
+        source.sweep(source.pack(everyone, NARROW, on), everyone, coefficients[:, None], sums, on)
+        errors = abs(sums[0] - K @ coefficients)
+        assert (errors <= 4 * accuracy.of_sum(coefficients) + 4 * accuracy.drift * abs(sums[0])).all()
+        assert errors.max() < 1e-3 * (abs(K) @ abs(coefficients)).max()
+
+
+@pytest.mark.parametrize("columns_that_fit", [350, 1400])
+@pytest.mark.parametrize("layout", ["many attributes", "pixels", "sparse"])
+def test_a_core_and_cached_columns_share_their_memory_and_change_no_value(layout, columns_that_fit):
+    X, own = LAYOUTS[layout][np.arange(1400) % 700], np.random.default_rng(2)
+    K, gram = kernel_matrix(X, X, gamma=0.4), gram_of(X, memory=4 * 1400 * columns_that_fit)
+    members = own.integers(1400, size=300)
+    for staying, joining in [(300, 0), (290, 110), (400, 250), (500, 1), (100, 77), (0, 33), (33, 667)]:
+        members = own.permutation(np.append(members[:staying], own.integers(1400, size=joining)))  # with repeats
+        order, part = gram.take_core(members)
+        members, (columns, coefficients) = members[order], (own.permutation(1400)[:150], own.normal(size=150))
+        expected = K[:, columns] @ coefficients
+        assert gram.expand(columns, coefficients) == pytest.approx(expected, abs=1e-4)
+        assert gram.expand(columns, coefficients, (members, expected[members])) == pytest.approx(expected, abs=1e-4)
+        np.testing.assert_allclose(part.block(), K[np.ix_(members, members)], atol=1e-5)
+        assert gram.cached <= 4 * 1400 * columns_that_fit
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"C": 1}, {"C": 1e-3, "class_weight": "balanced"}, {"machine": "novelty", "nu": 0.5}, {"classes": 4, "C": 1}],
+    ids=str,
+)
+def test_narrow_prediction_gives_float64_s_labels_at_every_distance_from_the_boundary(settings, monkeypatch):
+    settings, chosen, precision = dict(settings), set(), expansion.FormulaExpansion._precision
+    X, y = blobs(2000, 60, classes=settings.pop("classes", 2), spread=4)
+    machine = rhulsv.train(X, y, gamma=0.5 / X.var(axis=0).sum(), scaling="none", **settings)
+    inside, outside, labels = X[:200], X[200:400], machine.predict(X[:200])
+    steps = [inside]
+    for _ in range(25):
+        steps.append(middle := (inside + outside) / 2)
+        same = (machine.rule.predictions(machine.scores(middle)) == labels)[:, None]
+        inside, outside = np.where(same, middle, inside), np.where(same, outside, middle)
+    close = np.vstack(steps)
+    monkeypatch.setattr(
+        expansion.FormulaExpansion, "_precision", lambda *given: chosen.add((got := precision(*given))[0]) or got
+    )
+    assert (machine.predict(close) == machine.rule.predictions(machine.scores(close))).all()
+    assert NARROW in chosen
 
 
 def test_listing_stays_within_examples_that_have_changed_since_they_were_counted():

@@ -112,7 +112,7 @@ def test_ctrl_c_leaves_no_half_written_column_in_the_cache(step, monkeypatch):
     gram.expand(columns[50:], ones[50:])
 
     def interrupt(*arguments):
-        gram._cache.store[50 if step == "expand" else 0 :] = math.nan
+        gram._cache.store[: -50 if step == "expand" else None] = math.nan
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
