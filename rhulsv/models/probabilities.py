@@ -76,12 +76,20 @@ def _coupled(odds: Array, classes: int) -> Array:
 
 
 def _sweep(Q: Array, p: Array, value: Array) -> Array:
-    """Bring each element of Qp in turn to `value`, which is p'Qp, as if the sum of p were put back to 1 each time."""
+    """Take a `coupling_step` in each element of p in turn."""
     total = 1.0
     inner: Any = np.dot if p.ndim == 1 else partial(np.einsum, "jn,jn->n")
     for k in range(len(p)):
-        slope, level = inner(Q[k], p), value / total
-        step = (level - slope) / Q[k, k]
+        step, value, total = coupling_step(inner(Q[k], p), Q[k, k], value, total)
         p[k] += step
-        value, total = value + step * (level + slope), total + step
     return p / total
+
+
+def coupling_step(slope: Any, curvature: Any, value: Any, total: Any) -> tuple[Any, Any, Any]:
+    """Bring one element of Qp, the `slope`, to p'Qp, as if the sum of p were then put back to 1.
+
+    `value` is p'Qp and `total` the sum of p. It returns the step in that element of p, and those two after it.
+    """
+    level = value / total
+    step = (level - slope) / curvature
+    return step, value + step * (level + slope), total + step

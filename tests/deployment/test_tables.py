@@ -54,6 +54,14 @@ def test_gaps_codes_and_unseen_words(agrees, table, settings):
     agrees(rhulsv.train(frame, y, **FIXED | settings), awkward(frame))
 
 
+def test_a_word_is_known_in_any_case(agrees, exported, table):
+    frame = table[0].assign(genes=np.resize(["AA", "Aa", "aa"], 150))
+    words = {"region": ["nORTH", "", "nEW yORK ", "nUll"], "colour": ["rEd", "gRüN", "GRÜN", "赤"]}
+    new = frame[:4].assign(**words, genes=["aA", "Aa", "aa", "AA"])
+    agrees(machine := rhulsv.train(frame, table[1], **FIXED), new)
+    assert not len(run(exported(machine), new[:0])["label"])
+
+
 def test_numbers_as_categories(agrees, table):
     frame = table[0].assign(zone=np.arange(150) % 3 + 1)
     new = frame[:5].assign(zone=["1", "2.0", "3", "4", ""])

@@ -16,13 +16,15 @@ from rhulsv.data.labels import label_text
 from rhulsv.data.layout import Column, Layout
 from rhulsv.data.readers.chunks import join
 from rhulsv.data.tables import cycles, reading, typed
-from rhulsv.data.text.spelling import MISSING, amount, unquoted
+from rhulsv.data.tables.categories import Matcher
+from rhulsv.data.text.spelling import MISSING, amount, key, unquoted
 from rhulsv.models.formats.onnx.refusals import refusal
-from rhulsv.models.formats.onnx.tensor import Tensor, looked_up, placeholder
+from rhulsv.models.formats.onnx.tensor import Tensor, looked_up, lower_case, placeholder
 
 SECONDS_A_DAY = 86_400
 CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 SURROUNDINGS = ("{}", " {}", "{} ", " {} ", "{}.", "'{}'")
+UNLISTED = -2
 MOST_DIGITS = 20  # of a code for a gap
 
 
@@ -83,7 +85,8 @@ def _usual_codes() -> dict[float, int]:
 def _category(words: Tensor, column: Column, layout: Layout) -> Tensor:
     """Return each word's position among the categories, or -1.
 
-    A graph cannot tidy a word, so it lists the likely spellings, each with what the reader of tables makes of it.
+    A graph cannot tidy a word, so it lists the likely spellings, each with what the reader of tables makes of it. Any
+    other word is looked up again in lower case.
     """
     known = [*map(unquoted, column.categories), *column.categories, *(layout.missing or ())]
     numbers = [value for text in known if np.isfinite(value := amount(text, False))]
@@ -92,7 +95,11 @@ def _category(words: Tensor, column: Column, layout: Layout) -> Tensor:
     spellings = sorted({form.format(text) for form in SURROUNDINGS for text in cased})
     alone = replace(layout, width=column.width, columns=(column,))
     rows, codes = sparse(join(list(reading.later(typed.table_of(spellings), alone, {0: column}))).X).nonzero()
-    return looked_up(words, {spellings[row]: code for row, code in zip(rows, codes, strict=True)}, -1)
+    listed = dict.fromkeys(spellings, -1) | {spellings[row]: code for row, code in zip(rows, codes, strict=True)}
+    alike = Matcher(column.categories).alike
+    lowered = {text.encode().lower().decode(): alike.get(key(text), -1) for text in spellings}  # only A to Z
+    found = looked_up(words, listed, UNLISTED)
+    return np.where(found == UNLISTED, looked_up(lower_case(words), lowered, -1), found)
 
 
 def _one_hot(codes: Tensor, columns: list[Column], layout: Layout) -> Any:

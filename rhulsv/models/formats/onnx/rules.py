@@ -65,9 +65,9 @@ def _coupled(odds: Any, classes: int) -> Tensor:
     Q = identity * diagonal[:, None] - r * r.swapaxes(1, 2)
 
     def step(k: Tensor, p: Tensor, value: Tensor, mass: Tensor) -> list[Any]:
-        slope, level = (Q.take(k, axis=1) * p).sum(axis=1), value / mass
-        change = (level - slope) / diagonal.take(k, axis=1)
-        return [True, p + change[:, None] * (k == np.arange(classes)), value + change * (level + slope), mass + change]
+        slope = (Q.take(k, axis=1) * p).sum(axis=1)
+        change, value, mass = probabilities.coupling_step(slope, diagonal.take(k, axis=1), value, mass)
+        return [True, p + change[:, None] * (k == np.arange(classes)), value, mass]
 
     def sweep(_: Tensor, p: Tensor) -> list[Any]:
         slopes = (Q * p[:, None]).sum(axis=2)

@@ -124,6 +124,13 @@ def looked_up(keys: Tensor, table: dict[Any, int], default: int) -> Tensor:
     return apply("LabelEncoder", [keys], np.zeros(keys.shape, int), default_tensor=np.array([default]), **columns)
 
 
+def lower_case(words: Tensor) -> Tensor:
+    """Return a column of words with A to Z in lower case. Other letters would need a locale that a server may lack."""
+    line = apply("Concat", [words[:, 0], np.array(["-"], object)], words.example[0], axis=0)  # it may not be empty
+    line = apply("StringNormalizer", [line], line.example, case_change_action="LOWER", is_case_sensitive=1, locale="C")
+    return apply("Slice", [line, [0], [-1]], line.example)[:, None]
+
+
 def total(values: Tensor) -> Tensor:
     """Return the sum over all rows and all other axes."""
     return apply("ReduceSum", [values], values.dtype.type(0), keepdims=0)
