@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rhulsv.arrays import Array, Matrix, dense, is_sparse
+from rhulsv.errors import InputError
 from rhulsv.estimators import differences
-from rhulsv.estimators.base import Estimator, iterations_of
+from rhulsv.estimators.base import DEFAULTS, Estimator, iterations_of
 
 LISTERS = ("inspect", "sklearn.base")  # modules that read every attribute, as to show an estimator in a notebook
 
@@ -40,6 +41,7 @@ class KernelEstimator(Estimator):
         self._examples = X if callable(self.kernel) else None
         X, y, weights = self._training_data(self._through_function(X), y, sample_weight)
         settings = self._settings()
+        self._check_support_vectors(settings)
         X = differences.symmetric(X) if settings["kernel"] == "precomputed" else X
         self._fit(X, y, weights, settings)
         self._describe(X)
@@ -94,6 +96,13 @@ class KernelEstimator(Estimator):
             **({} if on_gpu else {"memory_mb": self.cache_size}),
             **{name: value for name, value in vars(self).items() if name in ("loss", "bias")},
         }
+
+    def _check_support_vectors(self, settings: dict[str, Any]) -> None:
+        """Refuse the machines that keep only their weights."""
+        given = settings | (self.settings or {})
+        asked = {name: given[name] for name in ("loss", "penalty") if name in given}
+        if not (p := DEFAULTS.changed(**asked)).has_alphas:
+            raise InputError(f"With {p.linear_only} there are no support vectors. Use LinearSVC or LinearSVR.")
 
     def _fit(self, X: Matrix, y: Any, weights: Array, settings: dict[str, Any]) -> None:
         settings |= {"machine": "novelty" if y is None else "regression"}

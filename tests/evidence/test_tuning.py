@@ -214,6 +214,7 @@ def test_a_time_limit_ends_the_ascent_and_still_gives_an_optimal_machine():
         ({"C": 0}, "starting C"),
         ({"C_min": 30}, "lower bound on C"),
         ({"length_scales": [1] * 7}, "7 starting length scales for 6"),
+        ({"loss": "logistic"}, "loss = logistic cannot be set"),
         ({"length_scales": 1e-200}, "out of all proportion"),
         ({"class_weight": {"in": 0}}, "only one class"),
         ({"test": (np.ones((2, 3)), ["in", "in"])}, "3 attributes"),

@@ -151,6 +151,7 @@ def _check_model(parameters: Parameters, keywords: dict[str, Any]) -> None:
     refused = [name for name in OTHER_MODELS if getattr(parameters, name) != SETTINGS[name].default]
     if parameters.kernel not in ("ard", SETTINGS["kernel"].default) or keywords.get("kernel", "ard") != "ard":
         refused.append("kernel")
+    refused += filter(None, [parameters.linear_only])
     if refused:
         raise InputError(
             f"{refused[0]} cannot be set: the evidence is that of a C-SVM with the ard kernel. "
