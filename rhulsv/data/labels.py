@@ -93,6 +93,11 @@ def positive_class(classes: Array, sizes: Array, parameters: Parameters) -> int 
     return plus_one if plus_one >= 0 else int(sizes[1] <= sizes[0])
 
 
+def balanced_factors(sizes: Array) -> Array:
+    """Return the factors that give classes of these sizes equal weight. An empty class keeps a factor of 1."""
+    return np.divide(sizes.sum() / np.count_nonzero(sizes), sizes, out=np.ones(len(sizes)), where=sizes > 0)
+
+
 def as_labels(y: Any) -> Array:
     """Return a plain array of numbers, booleans or text, with none missing."""
     labels = as_vector(y, "y")

@@ -67,6 +67,13 @@ def as_weights(sample_weight: Any, rows: int) -> Array | None:
     return weights
 
 
+def as_groups(groups: Any, rows: int) -> Array | None:
+    """Return a number for each row that the rows of its group share, or None if there are no groups."""
+    if groups is None:
+        return None
+    return np.unique(one_a_row(as_vector(groups, "groups"), rows, "group"), return_inverse=True)[1]
+
+
 def variance(X: Matrix, weights: Array | None = None) -> float:
     """Return the variance of all cells together. A row of weight k counts as k rows."""
     weights = np.ones(X.shape[0]) if weights is None else weights

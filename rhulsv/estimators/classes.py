@@ -7,7 +7,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from rhulsv.arrays import Array, Matrix
-from rhulsv.data.labels import as_labels, class_codes
+from rhulsv.data.labels import as_labels, balanced_factors, class_codes
 from rhulsv.data.matrix import as_matrix
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.schema import Parameters
@@ -26,8 +26,7 @@ def weighted_classes(class_weight: Any, y: Array, weights: Array) -> tuple[Array
     classes = np.unique(y)
     factors = np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(np.searchsorted(classes, y), weights)
-        np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
+        factors = balanced_factors(np.bincount(np.searchsorted(classes, y), weights))
     elif class_weight is not None:
         if y.dtype.kind in "mM" and isinstance(class_weight, dict):
             class_weight = {int(_plain(np.array(label, y.dtype))): factor for label, factor in class_weight.items()}

@@ -11,7 +11,7 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix
 from rhulsv.data.copies import copies_among
 from rhulsv.data.folds import in_time, k_fold
-from rhulsv.data.labels import class_codes
+from rhulsv.data.labels import balanced_factors, class_codes, label_text, positive_class
 from rhulsv.data.layout import GAP_CATEGORY, Layout
 from rhulsv.data.matrix import variance
 from rhulsv.errors import InputError
@@ -92,7 +92,7 @@ class Examples:
         factors, totals = np.ones(len(self.classes)), self.class_sizes
         assert totals is not None
         if table == "balanced":
-            np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
+            factors = balanced_factors(totals)
         elif table:
             codes = class_codes(list(table), self.classes)
             factors[codes[codes >= 0]] = np.array(list(table.values()))[codes >= 0]
@@ -176,6 +176,13 @@ class Examples:
 
 def leaves_C_open(p: Parameters) -> bool:
     return p.C == "tune" and SETTINGS["C"].applies(p)
+
+
+def with_positive(p: Parameters, examples: Examples) -> Parameters:
+    """Return the parameters with the positive class named, if a threshold is to be about it."""
+    if p.threshold == "none" or examples.classes is None or examples.class_sizes is None:
+        return p
+    return p.trusting(positive=label_text(examples.classes[positive_class(examples.classes, examples.class_sizes, p)]))
 
 
 def settled(parameters: Parameters, examples: Examples) -> Parameters:

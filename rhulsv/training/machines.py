@@ -4,7 +4,6 @@ import threading
 
 import numpy as np
 
-from rhulsv.data.labels import label_text, positive_class
 from rhulsv.data.matrix import column_ranges
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.kinds import Threshold
@@ -12,7 +11,7 @@ from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.resources import Reached, serial_blas
 from rhulsv.training.assembly import assemble
 from rhulsv.training.calibration import calibrated
-from rhulsv.training.examples import Examples
+from rhulsv.training.examples import Examples, with_positive
 from rhulsv.training.held_out import held_out_scores
 from rhulsv.training.many_classes import machine_by_class, trains_by_class
 from rhulsv.training.thresholds import with_chosen_threshold
@@ -31,8 +30,7 @@ def train_machine(trainer: Trainer, p: Parameters, raw: Examples, again: bool = 
     `raw` is the trainer's examples before their transform.
     """
     chooses_threshold = Threshold.needs_scores(p.threshold)
-    if p.threshold != "none" and raw.classes is not None and raw.class_sizes is not None:
-        p = p.trusting(positive=label_text(raw.classes[positive_class(raw.classes, raw.class_sizes, p)]))
+    p = with_positive(p, raw)
     if not again and trains_by_class(trainer, p):
         with serial_blas():
             trainer.engine.resources.progress(TASK, 0.0)

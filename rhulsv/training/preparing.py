@@ -12,7 +12,7 @@ from rhulsv.data.dataset import FILE_ORDER
 from rhulsv.data.domain import check_domain
 from rhulsv.data.labels import as_labels, as_targets, choose_machine, class_codes, encode_classes, find_class, listed
 from rhulsv.data.layout import Layout
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
+from rhulsv.data.matrix import as_groups, as_matrix, as_weights, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.kernels.held import Subset
 from rhulsv.kernels.kernel import Kernel
@@ -74,8 +74,7 @@ def prepare(given: Given, parameters: Parameters, changing: bool = False) -> tup
         y = as_targets(y).copy()
     else:
         classes, y = _classes(y, weights, parameters)
-    if groups is not None:
-        groups = np.unique(one_a_row(as_vector(groups, "groups"), rows, "group"), return_inverse=True)[1]
+    groups = as_groups(groups, rows)
     width = Width.of_training(X.shape[1], parameters.kernel_type)
     times = np.arange(rows) if parameters.order == FILE_ORDER and given.times is None else given.times
     is_ordered = parameters.order is not None and times is not None

@@ -7,6 +7,7 @@ that training never saw. A row of weight k counts as k rows. Tallies add up, so 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from rhulsv.parameters.schema import METRICS, Parameters
 ABOUT_POSITIVE = ("precision", "recall", "f1")
 CLASS_METRICS = ("accuracy", "balanced_accuracy", *ABOUT_POSITIVE)
 LOWER_IS_BETTER = ("mse", "mae", "brier", "log_loss")
+NORMAL_95 = 1.96
 RARE_SHARE = 0.05
 """When the rarer of two classes has less than this share, accuracy would reward ignoring it."""
 
@@ -156,3 +158,10 @@ def choose_metric(parameters: Parameters, sizes: Array | None) -> str:
 def _share(part: Array | float, whole: Array | float) -> Array:
     """part / whole, or 0 where there is no whole."""
     return np.divide(part, whole, out=np.zeros(np.shape(part)), where=np.greater(whole, 0))
+
+
+def wilson_interval(share: Any, trials: Any) -> tuple[Any, Any]:
+    """Return the ends of the 95% interval for a share of so many trials, or for arrays of them."""
+    pull = NORMAL_95**2 / trials
+    middle, half = share + pull / 2, np.sqrt(pull * np.maximum(share * (1 - share), 0) + pull**2 / 4)
+    return np.maximum((middle - half) / (1 + pull), 0.0), np.minimum((middle + half) / (1 + pull), 1.0)

@@ -10,6 +10,7 @@ import numpy as np
 from rhulsv.arrays import is_sparse
 from rhulsv.data.limits import MAX_FILLED_CELLS
 from rhulsv.data.matrix import column_ranges
+from rhulsv.models.machine import Machine
 from rhulsv.models.steps.learned import LearnedScaling
 from rhulsv.models.steps.robust import robust_width
 from rhulsv.models.steps.text_scores import MOST_CLASSES, TextScores
@@ -145,7 +146,14 @@ def holds_rows_out(p: Parameters) -> bool:
     return is_tuned or is_calibrated or reads_labels(p) or draws_line_later(p)
 
 
-def inherited(p: Parameters, start: Parameters, raw: Examples) -> dict[str, Any]:
+def resumed(p: Parameters, start: Machine | None, raw: Examples) -> Parameters:
+    """Return the parameters with which to go on from a machine. What that was trained with is not tuned again."""
+    if start is None or not to_tune(p) or (start.classes is None) != (raw.classes is None):
+        return p
+    return p.trusting(**_inherited(p, start.parameters, raw))
+
+
+def _inherited(p: Parameters, start: Parameters, raw: Examples) -> dict[str, Any]:
     """Return the values that an earlier machine has for all that is left open, if they suit this one's design."""
     is_open = {name: getattr(p, name) == "auto" for name in ("kernel", "scaling", "threshold", "landmarks")}
     if not all(is_open[name] or getattr(p, name) == getattr(start, name) for name in ("kernel", "scaling")):

@@ -16,7 +16,14 @@ from rhulsv.training.answers import OutOfFold
 from rhulsv.training.examples import Examples
 from rhulsv.training.sigmoids import PLAIN_SIGMOID, fit_sigmoid
 from rhulsv.tuning.curves import RANKING
-from rhulsv.tuning.metrics import LOWER_IS_BETTER, OF_PROBABILITIES, Confusion, Residuals, choose_metric
+from rhulsv.tuning.metrics import (
+    LOWER_IS_BETTER,
+    OF_PROBABILITIES,
+    Confusion,
+    Residuals,
+    choose_metric,
+    wilson_interval,
+)
 
 INSIDE = "inside"
 """The only score that novelty detection has without labels: the share of the rows that it takes for normal."""
@@ -24,7 +31,7 @@ BLOCKS = 20  # left out in turn to find a score's standard error
 NEARLY_PERFECT = 0.9  # above this there may be too few errors for the jackknife to see
 MOST_DOUBT = 10  # in the logarithm of a loss
 LEAST_SCATTER = 0.5  # of rows' losses about their mean, which a handful of rows may not show
-NORMAL_95, STUDENT_95 = 1.96, 2.093  # the second for BLOCKS - 1 degrees of freedom
+STUDENT_95 = 2.093  # for BLOCKS - 1 degrees of freedom
 
 
 def with_scoring(parameters: Parameters, examples: Examples) -> Parameters:
@@ -111,9 +118,8 @@ class Scorer:
         count = self._trials(held)
         if error and 0 < score < 1:
             count = min(count if score > NEARLY_PERFECT else len(held.rows), score * (1 - score) / error**2)
-        pull = NORMAL_95**2 / count
-        middle, half = score + pull / 2, math.sqrt(pull * max(score * (1 - score), 0) + pull**2 / 4)
-        return max((middle - half) / (1 + pull), 0.0), min((middle + half) / (1 + pull), 1.0)
+        low, high = wilson_interval(score, count)
+        return float(low), float(high)
 
     def standard_error(self, held: OutOfFold, statistic: Callable[[Array], float]) -> float:
         """Estimate that of a statistic of a mask over held-out rows, by the jackknife on blocks of whole groups."""

@@ -26,7 +26,8 @@ from rhulsv.runtime.resources import Progress, Resources, serial_blas
 from rhulsv.training.cross_validation import Fold, OutOfFold, folds_of
 from rhulsv.training.given import Given
 from rhulsv.tuning.forking import run_jobs
-from rhulsv.tuning.scoring import NORMAL_95, Scorer, with_scoring
+from rhulsv.tuning.metrics import NORMAL_95
+from rhulsv.tuning.scoring import Scorer, with_scoring
 from rhulsv.tuning.stages import can_split
 from rhulsv.tuning.training import Request
 from rhulsv.tuning.validation import Scheme

@@ -25,7 +25,7 @@ from rhulsv.training.trainer import Trainer
 from rhulsv.tuning.choosing import Tuning
 from rhulsv.tuning.collapse import Promise, kept_to
 from rhulsv.tuning.large import choose
-from rhulsv.tuning.open_choices import holds_rows_out, inherited
+from rhulsv.tuning.open_choices import holds_rows_out, resumed
 from rhulsv.tuning.recording import recorded
 from rhulsv.tuning.scales import to_tune
 
@@ -94,10 +94,7 @@ class Request:
 
     def resuming(self, start: Machine | None) -> "Request":
         """Return the request to begin training from a machine. What that was trained with is not tuned again."""
-        p = self.parameters
-        if start and to_tune(p) and (start.classes is None) == (self.examples.classes is None):
-            p = p.trusting(**inherited(p, start.parameters, self.examples))
-        return replace(self, parameters=p, start=start) if start else self
+        return replace(self, parameters=resumed(self.parameters, start, self.examples), start=start) if start else self
 
     def train(self, share: float = 1, tuning: Tuning | None = None) -> Trained:
         """Tune what is left open, unless that has been done, and train the machine with a share of the memory."""

@@ -7,9 +7,9 @@ from rhulsv.arrays import Array
 from rhulsv.console.plots.figures import GREY, PALETTE
 from rhulsv.console.plots.rows import PlottedRows, Task
 from rhulsv.tuning.curves import curve_of
+from rhulsv.tuning.metrics import wilson_interval
 
 MOST_BINS, FEWEST_BINS, ROWS_A_BIN = 10, 2, 15
-NORMAL_95 = 1.96
 
 
 def roc_curve(axes: Axes, task: Task, rows: PlottedRows) -> None:
@@ -42,11 +42,10 @@ def calibration(axes: Axes, task: Task, rows: PlottedRows) -> None:
     claims = rows.scores if rows.chances is None else rows.chances
     bins = np.array_split(np.argsort(claims), np.clip(len(rows) // ROWS_A_BIN, min(FEWEST_BINS, len(rows)), MOST_BINS))
     x, shares, sizes = np.array([(claims[own].mean(), occurs[own].mean(), len(own)) for own in bins]).T
-    pull = NORMAL_95**2 / sizes  # Wilson's interval
-    middle, half = (shares + pull / 2) / (1 + pull), np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
-    axes.vlines(x, middle - half, middle + half, color=PALETTE[0], linewidth=1, alpha=0.6)
+    low, high = wilson_interval(shares, sizes)
+    axes.vlines(x, low, high, color=PALETTE[0], linewidth=1, alpha=0.6)
     axes.plot(x, shares, "o-", color=PALETTE[0], label="observed, with 95% interval", clip_on=False)
-    top = min(1.1 * max((middle + half).max(), 0 if rows.chances is None else x.max()), 1)  # a rare class stays low
+    top = min(1.1 * max(high.max(), 0 if rows.chances is None else x.max()), 1)  # a rare class stays low
     if rows.chances is None:
         axes.axvline(task.threshold, color=PALETTE[5], linewidth=1, label="threshold")
         axes.set(xlabel="Score, f(x)", title="Calibration of the score")

@@ -31,21 +31,18 @@ from rhulsv.runtime.jobs import Jobs, given
 from rhulsv.runtime.resources import Resources
 from rhulsv.training.sharded.census import Census
 from rhulsv.tuning.choosing import Tuning
-from rhulsv.tuning.open_choices import inherited
-from rhulsv.tuning.scales import to_tune
+from rhulsv.tuning.open_choices import resumed
 from rhulsv.tuning.scoring import with_scoring
 from rhulsv.tuning.shards import FromShards, train_counted
 
 
 def train_on_shards(options: Namespace, parameters: Parameters) -> int:
     _check(options)
-    start = as_saved(options.start).parameters if options.start else None
+    start = as_saved(options.start) if options.start else None
     if start and not options.parameters:
-        parameters = start.changed(**overrides(options))
+        parameters = start.parameters.changed(**overrides(options))
     census, test = _read(options, parameters)
-    if start and to_tune(p := census.parameters):
-        census = replace(census, parameters=p.trusting(**inherited(p, start, census.examples)))
-    p = census.parameters
+    census = replace(census, parameters=(p := resumed(census.parameters, start, census.examples)))
     notes = unused_notes(p)
     if not options.quiet:
         scaling = census.attributes.scaling(p).method if p.kernel == "linear" else p.scaling

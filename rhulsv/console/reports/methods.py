@@ -63,9 +63,8 @@ def kept_lines(machine: Machine) -> list[str]:
         return [f"The L1 penalty kept {is_kept.sum():,} of the {is_kept.size:,} terms made from the columns."]
     layout = machine.reading_layout
     total = count_of(len(layout.placed()) or layout.width, "column")
-    names = ", ".join(map(short, kept[:MOST_NAMED])) + f" and {len(kept) - MOST_NAMED:,} more" * (
-        len(kept) > MOST_NAMED
-    )
+    others = len(kept) - MOST_NAMED
+    names = ", ".join(map(short, kept[:MOST_NAMED])) + f" and {others:,} more" * (others > 0)
     return [f"The L1 penalty kept {len(kept):,} of {total}{': ' * bool(kept)}{names}."]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from rhulsv.arrays import Array, Matrix
 from rhulsv.data.labels import as_labels, as_targets, class_codes, listed
 from rhulsv.data.layout import Column, Layout
-from rhulsv.data.matrix import as_matrix, as_vector, as_weights, one_a_row
+from rhulsv.data.matrix import as_groups, as_matrix, as_weights, one_a_row
 from rhulsv.errors import InputError
 from rhulsv.models.functions import DecisionFunctions
 from rhulsv.models.rules import Novelty, Regression, Rule
@@ -82,8 +82,7 @@ class Subject:
         rows, weights = X.shape[0], as_weights(sample_weight, X.shape[0])
         weights = np.ones(rows) if weights is None else weights
         truth, is_usable = _truth(machine.rule, None if y is None else one_a_row(as_labels(y), rows, "label"))
-        if groups is not None:
-            groups = np.unique(one_a_row(as_vector(groups, "groups"), rows, "group"), return_inverse=True)[1]
+        groups = as_groups(groups, rows)
         if len(kept := np.flatnonzero((weights > 0) & is_usable)) < FEWEST_ROWS:
             raise InputError(f"Explaining needs at least {FEWEST_ROWS} rows that can be scored, not {len(kept)}.")
         truth, groups = (None if each is None else each[kept] for each in (truth, groups))

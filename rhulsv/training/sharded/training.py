@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from rhulsv.arrays import Array
-from rhulsv.data.labels import label_text, positive_class
 from rhulsv.models.machine import Machine
 from rhulsv.parameters.kinds import Threshold
 from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.resources import Resources, serial_blas
 from rhulsv.training.assembly import smeared
 from rhulsv.training.calibration import calibrated
-from rhulsv.training.examples import Examples
+from rhulsv.training.examples import Examples, with_positive
 from rhulsv.training.held_out import TASK, Scored
 from rhulsv.training.machines import MOST_RANGES
 from rhulsv.training.sharded.census import Census
@@ -32,8 +31,7 @@ def train_settled(
     The `sample` has the transform for all rows. Those of its rows that a mask says `is_held` give any probabilities.
     """
     whole, statistics = census.examples, census.attributes
-    if p.threshold != "none" and whole.classes is not None and whole.class_sizes is not None:
-        p = p.trusting(positive=label_text(whole.classes[positive_class(whole.classes, whole.class_sizes, p)]))
+    p = with_positive(p, whole)
     plan = Plan(census.reader, p, whole.classes, _class_costs(whole, p), sample.transform, sample.log_shift)
     with serial_blas():
         machine, support = _trained(census, plan, sample, resources)

@@ -82,7 +82,7 @@ def _usual_codes() -> dict[float, int]:
     return dict.fromkeys(numbers[outliers.new_codes(numbers, np.zeros(1))].tolist(), 1)
 
 
-def _category(words: Tensor, column: Column, layout: Layout) -> Tensor:
+def _category(words: Tensor, column: Column, layout: Layout) -> Any:
     """Return each word's position among the categories, or -1.
 
     A graph cannot tidy a word, so it lists the likely spellings, each with what the reader of tables makes of it. Any
