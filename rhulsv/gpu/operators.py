@@ -111,8 +111,8 @@ class DeviceGram(Gram):
     def take(self, positions: Array, share: float = 1) -> "DeviceGram":
         return DeviceGram(self.source, self.dtype, self.resources, share * self.memory, self.rows[positions])
 
-    def in_float64(self) -> "DeviceGram":
-        return self.on(self.rows, np.float64)
+    def in_precision(self, dtype: type) -> "DeviceGram":
+        return self.on(self.rows, dtype)
 
     def block(self) -> Array:
         return self.source.values(self.rows, self.dtype)
@@ -120,8 +120,8 @@ class DeviceGram(Gram):
     def expand(self, columns: Array, coefficients: Array, known: tuple[Array, Array] | None = None) -> Array:
         return self.source.sums(self.rows, self.dtype, self.rows[columns], coefficients[:, None])[0]
 
-    def expand_exactly(self, positions: Array, columns: Array, coefficients: Array) -> Array:
-        return self.source.sums(self.rows[positions], np.float64, self.rows[columns], coefficients[:, None])[0]
+    def expand_exactly(self, positions: Array, columns: Array, coefficients: Array, dtype: type = np.float64) -> Array:
+        return self.source.sums(self.rows[positions], dtype, self.rows[columns], coefficients[:, None])[0]
 
     def gains_by_skipping(self, rows: int, columns: int) -> bool:
         return False

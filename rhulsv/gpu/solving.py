@@ -9,6 +9,7 @@ from rhulsv.arrays import Array
 from rhulsv.gpu import smo as loops
 from rhulsv.gpu.device import cupy, launch, own_stream, to_device, to_host, via_host
 from rhulsv.gpu.operators import DeviceGram
+from rhulsv.runtime.resources import Resources
 from rhulsv.solvers.iterate import Iterate
 from rhulsv.solvers.optimizers import OPTIMIZERS, smo
 from rhulsv.solvers.optimizers.newton import newton_step
@@ -30,11 +31,11 @@ def solve_on_device(iterate: Iterate, *arguments: Any) -> Solution:
     return solution
 
 
-def take_steps(H: Array, x: Array, *others: Any) -> int:
+def take_steps(H: Array, x: Array, *others: Any, on: Resources) -> int:
     """Take SMO steps on the card, or on the host if the block does not fit in shared memory."""
     if len(x) > loops.CAPACITY:
         moved = to_host(x)
-        steps = smo.take_steps(to_host(H), moved, *map(to_host, others))
+        steps = smo.take_steps(to_host(H), moved, *map(to_host, others), on=on)
         x[:] = to_device(moved)
         return steps
     *arrays, count, tolerance, steps = others

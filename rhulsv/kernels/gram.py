@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from rhulsv.arrays import LINE, Array, aligned
-from rhulsv.kernels.accuracy import Accuracy, most_copies
+from rhulsv.kernels.accuracy import NARROW, Accuracy, most_copies
 from rhulsv.kernels.cache import Cache
 from rhulsv.kernels.small import add_lines
 from rhulsv.kernels.sources import Keep, Source, store_columns
@@ -31,6 +31,7 @@ from rhulsv.runtime.resources import Resources
 
 SYMMETRIC = 0.7  # of the cost, in a block: half its values, and the panels that cross the diagonal
 REPACKING = 150  # columns, whose values take as long as laying out their rows
+FEW_COLUMNS = 0.4  # of all. Narrow products save half of their values, and their own are then computed again
 MANY_COLUMNS, MOST_COLUMNS = 0.45, 0.75
 TIME_TO_FILL = 0.5  # of the time that is left. Filling does not look at the clock, and leaves no machine to show
 
@@ -57,6 +58,10 @@ class Gram:
         self.rows = np.arange(source.size) if rows is None else rows
         self.size = len(self.rows)
         self._cache, self._pace = Cache(self.size, dtype, memory), Pace()
+        self.may_narrow = False
+        """Whether `expect` may go over to `NARROW` products."""
+        self.precision = dtype
+        """The precision of its products. The values are in `dtype`."""
         self._parent: tuple[Gram, Array] | None = None
         """The operator that this was taken from, and each example's position there."""
         self._reordered: tuple[Gram, Array] | None = None
@@ -64,13 +69,14 @@ class Gram:
 
     @property
     def accuracy(self) -> Accuracy:
-        return self.source.accuracy(self.dtype)
+        return self.source.accuracy(self.precision)
 
-    def accuracy_over(self, columns: Array) -> Accuracy:
+    def accuracy_over(self, columns: Array, dtype: type | None = None) -> Accuracy:
         """Return the accuracy of a sum of these columns, which may include many duplicates."""
+        accuracy = self.source.accuracy(dtype or self.precision)
         if (numbers := self.source.duplicates) is None:
-            return self.accuracy
-        return self.accuracy._replace(copies=most_copies(np.asarray(numbers, like=self.rows)[self.rows[columns]]))
+            return accuracy
+        return accuracy._replace(copies=most_copies(np.asarray(numbers, like=self.rows)[self.rows[columns]]))
 
     def lengths(self, positions: Array) -> Array:
         """Return a measure of some examples' lengths, with which the rounding in their kernel values grows."""
@@ -115,7 +121,7 @@ class Gram:
             positions = places[positions]
         memory = share * (parent.memory - parent.cached)
         part = Gram(self.source, self.dtype, self.resources, memory, parent.rows[positions])
-        part._parent, part._pace = (parent, positions), self._pace
+        part._parent, part._pace, part.precision = (parent, positions), self._pace, self.precision
         if parent._cache.is_whole and part.size == parent.size and (part.rows == parent.rows).all():
             part._cache = parent._cache  # nothing writes to a whole one
         return part
@@ -135,10 +141,10 @@ class Gram:
         self._cache.core = positions[order]
         return order, part
 
-    def in_float64(self) -> "Gram":
-        """Return a float64 operator, which takes this one's place and its memory."""
+    def in_precision(self, dtype: type) -> "Gram":
+        """Return an operator of this precision, which takes this one's place and its memory."""
         self._cache = Cache(self.size, self.dtype, self.memory)
-        return Gram(self.source, np.float64, self.resources, self.memory, self.rows)
+        return Gram(self.source, dtype, self.resources, self.memory, self.rows)
 
     def block(self) -> Array:
         """Return all of K, in this operator's precision. It may be the cache itself."""
@@ -179,9 +185,9 @@ class Gram:
             return False
         return (rows * columns - (self.size - rows) * REPACKING) * self.source.cost > SHORTEST_TASK
 
-    def expand_exactly(self, positions: Array, columns: Array, coefficients: Array) -> Array:
-        """Return K[positions, columns] @ coefficients from float64 kernel values."""
-        sums, packed = np.zeros((1, len(positions))), self.source.pack(self.rows[positions], np.float64, self.resources)
+    def expand_exactly(self, positions: Array, columns: Array, coefficients: Array, dtype: type = np.float64) -> Array:
+        """Return K[positions, columns] @ coefficients from kernel values that are computed afresh."""
+        sums, packed = np.zeros((1, len(positions))), self.source.pack(self.rows[positions], dtype, self.resources)
         self.source.sweep(packed, self.rows[columns], coefficients[:, None], sums, self.resources)
         return sums[0]
 
@@ -209,8 +215,11 @@ class Gram:
         """Hear how many columns may be needed. Most of them take longer than the whole matrix, which is symmetric."""
         if self.source.cost > WORTH_HALVING and columns > MOST_COLUMNS * self.size:
             self.fill()
-        elif not self._is_below_held:
+        elif not (self.is_held or self._is_below_held):
             self._cache.is_open = columns < MANY_COLUMNS * self.size
+            if self.may_narrow and self.precision is not NARROW and 0 < columns < FEW_COLUMNS * self.size:
+                self.precision = NARROW
+                self.__dict__.pop("_packed", None)
 
     def fill(self, order: Array | None = None) -> None:
         """Hold the matrix if its values are worth caching, this precision is of use for them, and there is the time.
@@ -235,7 +244,7 @@ class Gram:
         """
         cache, before = self._cache, old._cache
         columns = np.flatnonzero((origin >= 0) & (before.slots[origin] >= 0))[: cache.room]
-        if old.dtype is not self.dtype or cache.used or not len(columns):
+        if old.precision is not self.precision or cache.used or not len(columns):
             return
         slots = cache.admit(columns)[0]
         copy_stored(before.store, before.slots[origin[columns]], origin.clip(0), cache.store, slots, 0, len(slots))
@@ -252,7 +261,7 @@ class Gram:
 
     @cached_property
     def _packed(self) -> Any:
-        return self.source.pack(self.rows, self.dtype, self.resources)
+        return self.source.pack(self.rows, self.precision, self.resources)
 
     def _square(self, values: Array, known: int = 0) -> Array:
         """Write the matrix, of which the leading `known` rows and columns are there already."""

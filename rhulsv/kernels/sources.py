@@ -85,7 +85,7 @@ class Computed:
     @property
     def gains_by_narrowing(self) -> bool:
         """Whether sums come faster in the precision `NARROW`, with a known bound."""
-        return isinstance(self.columns, DensePoints) and suits_narrowing(self.kernel, self.columns.terms)
+        return type(self.columns) is DensePoints and suits_narrowing(self.kernel, self.columns.terms)
 
     def pack(self, rows: Array, dtype: type, on: Resources) -> Any:
         return self.rows.panels(rows, dtype, on)

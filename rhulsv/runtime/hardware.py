@@ -61,6 +61,7 @@ WORTH_HALVING = 1.5  # from this cost, the half that symmetry saves repays compu
 
 # The optimizers, in nanoseconds (training, optimizers).
 SMO_STEP_COST, SMO_STEP_OVERHEAD = 0.4, 150  # for each variable of the block, and as if it had this many more
+SMO_SHARE = 1100  # the fewest variables that are worth a thread in each step of SMO
 NEWTON_CALL_COST, INVERSE_COST = 60e3, 0.1  # for a Newton step, and more for its number of free variables, cubed
 PRODUCT_COST = 0.035  # for one multiplication and addition in a Cholesky factorisation
 ROUNDS_COST = 3e6  # for the rounds of a small problem; a kernel matrix that costs less is solved as one block

@@ -113,19 +113,23 @@ class Iterate:
             np.copyto(self.residual, qp.targets - qp.beside_kernel(self.x) - sums, where=rounding < self.rounding)
             self.rounding[:], self._violation = np.minimum(rounding, self.rounding), None
 
-    def refresh(self, subset: Array) -> Array:
-        """Compute some residuals afresh, in float64, and return how far off they were."""
+    def refresh(self, subset: Array, dtype: type = np.float64) -> Array:
+        """Compute some residuals afresh, and return how far off they were."""
         qp, before, (support, coefficients) = self.qp, self.residual[subset], self._support
         self.residual[subset] = (qp.targets - qp.beside_kernel(self.x))[subset]
+        self.rounding[subset], self._violation = self.rounding_in_float64, None
         if len(support):
             examples, places = np.unique(qp.examples_of(subset), return_inverse=True)
-            self.residual[subset] -= self.gram.expand_exactly(examples, support, coefficients)[places]
-        self.rounding[subset], self._violation = self.rounding_in_float64, None
+            sums = self.gram.expand_exactly(examples, support, coefficients, dtype)[places]
+            self.residual[subset] -= sums
+            if dtype is not np.float64:
+                accuracy = self.gram.accuracy_over(support, dtype)
+                self.rounding[subset] += accuracy.of_sum(coefficients) + accuracy.drift * np.abs(sums)
         return before - self.residual[subset]
 
     def switch_to_float64(self) -> None:
         """Go on with float64 kernel values, from residuals that are all computed afresh."""
-        self.gram = self.gram.in_float64()
+        self.gram = self.gram.in_precision(np.float64)
         self.refresh(self.everything)
 
     @property

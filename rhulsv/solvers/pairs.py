@@ -6,9 +6,10 @@ residuals are then computed afresh, and give the quantities that `certificate` d
 
 import numpy as np
 
-from rhulsv.arrays import Array
+from rhulsv.arrays import LINE, Array
 from rhulsv.runtime.compiling import compiler
-from rhulsv.solvers.optimizers.smo import LEVELS, STEPS_PER_VARIABLE, WORK_LINES, take_steps_in
+from rhulsv.solvers.optimizers.scans import WORK_LINES
+from rhulsv.solvers.optimizers.smo import LEVELS, STEPS_PER_VARIABLE, take_steps_in
 
 LARGEST_PAIR = 800  # rows
 GOAL = 0.9  # of the tolerance, which leaves room for rounding
@@ -56,8 +57,10 @@ def solve_pairs(
             targets[own + i], upper[own + i], ridge[own + i] = 1, bounds[starts[second] + i], ridges[starts[second] + i]
         for i in range(size):
             H[i, i] += ridge[i]
-        groups, work, levels = np.zeros(size, np.int64), np.empty((WORK_LINES, size)), np.empty(LEVELS)
-        take_steps_in(work, levels, H, x, targets, lower, upper, groups, 1, GOAL * tolerance, STEPS_PER_VARIABLE * size)
+        groups, work, levels = np.zeros(size, np.int64), np.empty((WORK_LINES, size + LINE)), np.empty(LEVELS)
+        take_steps_in(
+            None, work, levels, H, x, targets, lower, upper, groups, 1, GOAL * tolerance, STEPS_PER_VARIABLE * size
+        )
         _certify(H, x, targets, lower, upper, ridge, results[second - first - 1])
         for i in range(own):
             coefficients[begin + i, second - 1] = x[i]

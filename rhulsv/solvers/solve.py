@@ -16,7 +16,9 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.errors import InputError
+from rhulsv.kernels.accuracy import NARROW
 from rhulsv.kernels.gram import Gram
+from rhulsv.runtime.hardware import WORTH_HALVING
 from rhulsv.solvers import certificate
 from rhulsv.solvers.blocks import BlockSolver
 from rhulsv.solvers.budget import Budget, StallDetector
@@ -33,6 +35,7 @@ from rhulsv.solvers.settings import SolverSettings
 from rhulsv.solvers.solution import Solution
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refinement mends that
+NARROW_SLACK, NARROW_ROWS = 15, 2500  # the same for 16-bit products, which repay their refinement on so many rows
 REFINEMENTS = 4  # in one precision stage
 WORTH_RESCALING = 1.01
 
@@ -47,7 +50,11 @@ def begin(qp: QP, gram: Gram, tolerance: float, settings: SolverSettings, x: Arr
         )
     check_capacity(len(x), settings, gram.memory)
     if gram.dtype is np.float32 and not _suits_float32(qp, gram, tolerance, settings):
-        gram = gram.in_float64()
+        gram = gram.in_precision(np.float64)
+    elif gram.precision is NARROW:  # an operator that is used again repays finer values
+        gram = gram.in_precision(np.float32)
+    else:
+        gram.may_narrow = gram.dtype is np.float32 and not gram.cached and _suits_narrowing(qp, gram, tolerance)
     if not math.isfinite(gram.accuracy.largest):
         raise kernel.overflow()
     return Iterate.at(qp, gram, x)
@@ -93,8 +100,18 @@ def _suits_float32(qp: QP, gram: Gram, tolerance: float, settings: SolverSetting
         return False  # the others take long steps in flat directions, where rounding would be all the curvature
     if qp.diagonal is not None and not gram.source.kernel.definite:
         return False  # nothing bounds the alphas
-    largest = qp.constraints.widths[1] if qp.diagonal is None else float(np.abs(qp.targets).max() / qp.diagonal.min())
-    return largest * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance
+    return _largest_alpha(qp) * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance
+
+
+def _suits_narrowing(qp: QP, gram: Gram, tolerance: float) -> bool:
+    source = gram.source
+    if not (getattr(source, "gains_by_narrowing", False) and source.cost > WORTH_HALVING and gram.size > NARROW_ROWS):
+        return False
+    return _largest_alpha(qp) * source.accuracy(NARROW).rounding <= NARROW_SLACK * tolerance
+
+
+def _largest_alpha(qp: QP) -> float:
+    return qp.constraints.widths[1] if qp.diagonal is None else float(np.abs(qp.targets).max() / qp.diagonal.min())
 
 
 def _run_rounds(

@@ -29,6 +29,7 @@ from rhulsv.solvers.progress import Watch
 
 SAMPLE, SAMPLE_IF_KEPT = 0.25, 0.15  # of the variables; a cache would keep columns that only the sample needs
 SAMPLE_REDUCTION = 0.15  # of the violation
+THINNING = 0.7  # the share of support vectors in the whole problem, against that in its sample
 FINAL = 0.9  # of the tolerance, which leaves room for rounding
 FINAL_BLOCK = 0.55  # a block that stopped at the very goal would drift back over it when the next one moves
 
@@ -44,22 +45,23 @@ def rounds(
     if not iterate.x.any():
         count, goal = (SAMPLE_IF_KEPT if gram.keeps_columns else SAMPLE) * size, SAMPLE_REDUCTION * iterate.violation
         subset = np.asarray(np.sort(random.choice(size, int(count), replace=False)), like=subset)
-        yield _solve_nested(iterate, subset, iterate.restrict(subset), goal, solver, watch)
+        sample = _solved(iterate, subset, iterate.restrict(subset), goal, solver, watch)
+        gram.expect(THINNING * size / count * np.count_nonzero(sample.x))
+        yield iterate.move(subset, sample.x, sample)
     for chosen, reduction, way in working_sets(iterate, tolerance, solver, subset, random):
         is_partial_block = way is Way.BLOCK and len(chosen) < size
         goal = max((FINAL_BLOCK if is_partial_block else FINAL) * tolerance, reduction * iterate.violation)
         if way is Way.BLOCK:
             yield solver.solve(iterate, chosen, goal)
-        elif way is Way.CORE:
-            yield _solve_nested(iterate, *iterate.restrict_to_core(chosen), goal, solver, watch)
         else:
-            yield _solve_nested(iterate, chosen, iterate.restrict(chosen), goal, solver, watch)
+            chosen, part = iterate.restrict_to_core(chosen) if way is Way.CORE else (chosen, iterate.restrict(chosen))
+            yield iterate.move(chosen, _solved(iterate, chosen, part, goal, solver, watch).x, part)
 
 
-def _solve_nested(
+def _solved(
     iterate: Iterate, subset: Array, part: Iterate, goal: float, solver: BlockSolver, watch: Watch | None
-) -> float:
-    """Solve the part of the problem in some variables, move the iterate to its solution, and return the gain."""
+) -> Iterate:
+    """Solve the part of the problem in some variables, and return it without its kernel values."""
     detector, budget = StallDetector(), solver.budget
 
     def watch_part(gained: int) -> None:
@@ -77,4 +79,4 @@ def _solve_nested(
     budget.outer_rows, budget.deferred_values = budget.outer_rows - iterate.gram.size, deferred
     inner.close()
     del part.gram  # its cache is freed before the iterate's grows
-    return iterate.move(subset, part.x, part)
+    return part

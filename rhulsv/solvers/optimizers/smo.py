@@ -16,11 +16,13 @@ from typing import Any
 
 import numpy as np
 
-from rhulsv.arrays import LINE, Array
+from rhulsv.arrays import LINE, Array, aligned
 from rhulsv.kernels.stored import CHUNK, add_stored
-from rhulsv.runtime.compiling import compiler, helper
-from rhulsv.runtime.hardware import SMALL_ROWS, SMO_STEP_COST, SMO_STEP_OVERHEAD
+from rhulsv.runtime.compiling import compiler
+from rhulsv.runtime.hardware import SMALL_ROWS, SMO_SHARE, SMO_STEP_COST, SMO_STEP_OVERHEAD
+from rhulsv.runtime.resources import Resources
 from rhulsv.runtime.scalars import float32_bits, larger, smaller
+from rhulsv.solvers.optimizers import scans
 from rhulsv.solvers.optimizers.box import Box
 from rhulsv.solvers.optimizers.newton import newton_cost, newton_step
 from rhulsv.solvers.qp import Block, Constraints
@@ -31,21 +33,15 @@ MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which th
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
 ALL_BUT_ROUNDING = 1 - 1e-13  # a crumb left short of a bound would count as free, and pin the bias to one end
 FAR = np.float32(1e30)  # beyond any residual
-WORK_LINES, LEVELS = 7, (3, 2)  # the shapes of the arrays that the steps work in
+LEVELS = (3, 2)  # the shape of the array in which the steps keep each group's bias
+ALONE = Resources(threads=1)
 
-compiled = compiler(fastmath={"contract", "nsz", "nnan", "arcp"}, allocates=False)
-
-
-@helper(inline="always")
-def _key(value: Any, position: Any, mask: Any) -> Any:
-    """Make an integer that orders as the value does and ends in the position, so that an arg-max vectorises."""
-    bits = float32_bits(value)
-    ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-    return np.int32((ordered & ~mask) | np.int32(position))
+compiled = compiler(fastmath=scans.FASTMATH, allocates=False)
 
 
 @compiled
 def take_steps_in(
+    team: Array | None,
     work: Array,
     levels: Array,
     H: Array,
@@ -66,7 +62,8 @@ def take_steps_in(
 
     # Residuals are kept relative to their group's bias, so that float32 spends its digits on their differences.
     # Those of variables that cannot rise, or cannot fall, are pushed far away by these two arrays.
-    residual, diagonal, middle, no_rise, no_fall = work[0], work[1], work[2], work[3:5], work[5:]
+    residual, diagonal, middle = work[scans.RESIDUAL], work[scans.DIAGONAL], work[scans.MIDDLE]
+    no_rise, no_fall, numbers = work[scans.NO_RISE :], work[scans.NO_FALL :], middle[2:]
     bias, free, top = levels[0], levels[1], levels[2]
     for group in range(count):
         bias[group], free[group], top[group], middle[group] = 0, 0, -FAR, 0
@@ -87,30 +84,21 @@ def take_steps_in(
     for k in range(size):
         residual[k] = start[k] - bias[groups[k]]
     largest = largest if largest > 0 else real(1)
-    least_curvature, zero, unit = real(LEAST_CURVATURE * largest), real(0), real(1 / tolerance)
+    least_curvature, zero = real(LEAST_CURVATURE * largest), real(0)
+    numbers[0], numbers[1], numbers[2] = 1 / tolerance, largest, least_curvature
 
     i, j, settled = np.int32(0), np.int32(0), 0
     length = zero
     for step in range(steps):
-        # Apply the last step, and find the variable that most wants to rise.
         group = step % count
-        row_i, row_j, barred, centre = H[i], H[j], no_rise[group], middle[group]
-        best = np.int32(-(2**31))
-        for k in range(size):
-            residual[k] -= length * (row_i[k] - row_j[k])
-            best = larger(best, _key(residual[k] - centre - barred[k], k, mask))
-        i = best & mask
-
-        # Find the partner that gains most.
-        row_i, barred, highest, own = H[i], no_fall[group], residual[i] - barred[i], diagonal[i]
-        best, widest = np.int32(0), np.int32(0)
-        for k in range(size):
-            gap = larger(highest - residual[k] - barred[k], zero) * unit
-            curvature = larger(own + diagonal[k] - row_i[k] - row_i[k], least_curvature)
-            gain = float32_bits(gap * gap * largest / curvature)
-            best = larger(best, np.int32((gain & ~mask) | np.int32(k)))
-            widest = larger(widest, float32_bits(gap))
-        j = best & mask
+        if team is None:
+            i = scans.most_rising(work, H, i, j, group, mask, length, 0, size) & mask
+            best, widest = scans.best_partner(work, H, i, group, mask, numbers, 0, size)
+        else:
+            numbers[3], team[0, scans.MASK] = length, mask
+            i = scans.lead(team, work, H, True, i, j, group)[0] & mask
+            best, widest = scans.lead(team, work, H, False, i, j, group)
+        j, highest = best & mask, residual[i] - no_rise[group, i]
 
         if widest <= float32_bits(1.0):
             length, settled = zero, settled + 1
@@ -118,7 +106,7 @@ def take_steps_in(
                 return step
             continue
         settled, middle[group] = 0, highest
-        curvature = larger(own + diagonal[j] - row_i[j] - row_i[j], least_curvature)
+        curvature = larger(diagonal[i] + diagonal[j] - H[i, j] - H[i, j], least_curvature)
         room_i, room_j = upper[i] - x[i], x[j] - lower[j]
         change = smaller(smaller(np.float64(highest - residual[j]) / curvature, room_i), room_j)
         x[i] = upper[i] if change >= ALL_BUT_ROUNDING * room_i else x[i] + change
@@ -129,13 +117,29 @@ def take_steps_in(
     return steps
 
 
-def take_steps(H: Array, *problem: Any) -> int:
+def take_steps(H: Array, *problem: Any, on: Resources = ALONE) -> int:
     """Move x in place by up to `steps` SMO steps, and return how many were needed to meet the tolerance.
 
     The problem is as `take_steps_in` has it. `start` holds the residuals at x, and the `count` groups take turns.
     """
-    work = np.empty((WORK_LINES, -(-len(H) // LINE) * LINE), H.dtype)
-    return take_steps_in(work, np.empty(LEVELS), H, *problem)
+    work = np.empty((scans.WORK_LINES, -(-len(H) // LINE) * LINE), H.dtype)
+    if len(H) < 2 * SMO_SHARE:
+        return take_steps_in(None, work, np.empty(LEVELS), H, *problem)
+    team = aligned(np.zeros, (min(on.threads, len(H) // SMO_SHARE), scans.TEAM_WIDTH), np.int64)
+    team[0, scans.SIZE] = len(H)
+
+    def take_part(member: int) -> int:
+        if member:
+            return scans.follow(team, member, work, H)
+        try:
+            return take_steps_in(team, work, np.empty(LEVELS), H, *problem)
+        finally:
+            team[0, scans.DISMISSED] = True
+
+    try:
+        return on.map(take_part, range(len(team)))[0]
+    finally:  # Ctrl-C may come before the leader starts
+        team[0, scans.DISMISSED] = True
 
 
 def smo(
@@ -155,10 +159,12 @@ def smo(
     left = int(min(STEPS_PER_VARIABLE * size + LEAST_STEPS, MOST_WORK / size, block.steps.most))
     step_cost = SMO_STEP_COST * (size + SMO_STEP_OVERHEAD)
     stretch, spent = FIRST_STEPS_PER_VARIABLE * size + FIRST_STEPS, 0.0
+    if size >= 2 * SMO_SHARE:  # which saves a pass over a large block
+        stretch = max(stretch, int(newton_cost(int(np.count_nonzero(c.is_free(x)))) / step_cost))
     while True:
         stretch = min(stretch, left)
         matrix, moved, *others = _operands(H, x, residual, c)
-        taken = take_steps(matrix, moved, *others, tolerance, stretch)
+        taken = take_steps(matrix, moved, *others, tolerance, stretch, on=block.resources)
         block.steps.taken += taken
         moved, left, spent = moved[:size], left - stretch, spent + stretch * step_cost
         if taken < stretch or not left:
