@@ -67,7 +67,7 @@ def _are_targets(distinct: Array, counts: Array, parameters: Parameters) -> bool
         or parameters.metric in REGRESSION_METRICS
     ):
         return True
-    if parameters.metric != "auto" or parameters.continuous_classes or not parameters.one_vs_one:
+    if parameters.metric != "auto" or parameters.continuous_classes or parameters.multiclass_method != 1:
         return False
     if parameters.loss == "logistic":
         return False

@@ -34,7 +34,7 @@ class Keywords(TypedDict, total=False):
     working_set_size: int
     pivoting_size: int
     epsilon: float | str
-    multiclass_method: int | str
+    multiclass_method: int
     continuous_classes: bool
     nu: float | None
     loss: str

@@ -63,18 +63,12 @@ LOSSES = {
     "logistic": "Logistic (linear kernel)",
 }
 PENALTIES = {"l2": "L2: the squared weights", "l1": "L1: the sizes of the weights (linear kernel)"}
-MULTICLASS_METHODS = {
-    0: "one against the rest",
-    1: "each pair of classes",
-    2: "Crammer and Singer",
-    "auto": "each pair of classes; for text, one against the rest",
-}
+MULTICLASS_METHODS = {0: "One against the rest", 1: "Each pair of classes", 2: "Crammer and Singer (linear kernel)"}
 TARGET_SCALES = {"auto": "Tuned if C and gamma are", "plain": "As they are", "log": "Their logarithms"}
 USUAL: dict[str, Any] = {
     "kernel": "rbf",
     "loss": "linear",
     "epsilon": "scale",
-    "multiclass_method": 1,
     "target_scale": "plain",
     "threshold": "none",
     "landmarks": "none",
@@ -240,10 +234,10 @@ class Parameters:
         "Errors up to this size cost nothing. tune cross-validates; scale is a tenth of the targets' deviation; auto "
         "is tune if C and gamma are, else scale.",
         lambda p: _for("regression")(p) and p.nu is None)
-    multiclass_method: int | str = _setting(
-        "auto", Choice(MULTICLASS_METHODS), "general", "Multiclass method",
+    multiclass_method: int = _setting(
+        1, Choice(MULTICLASS_METHODS), "general", "Multiclass method",
         "1 trains a machine for each pair of classes, and is faster; 0 trains one for each class; 2 trains those "
-        "together, with the linear kernel. auto is 1, but 0 for text.", _classifies)
+        "together, with the linear kernel.", _classifies)
     continuous_classes: bool = _setting(
         False, Flag(), "general", "Multiclass continuous classes",
         "A promise, which is checked, that the labels are consecutive whole numbers such as 2, 3, 4.", _classifies)
@@ -381,11 +375,6 @@ class Parameters:
     def has_alphas(self) -> bool:
         """Whether the machine is a sum over support vectors. The others have only their weights."""
         return self.penalty == "l2" and self.loss != "logistic"
-
-    @property
-    def one_vs_one(self) -> bool:
-        """Whether more than two classes get a function for each pair, and not one for each class."""
-        return self.multiclass_method in (1, "auto")
 
     @property
     def is_crammer_singer(self) -> bool:

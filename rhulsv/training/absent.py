@@ -52,7 +52,7 @@ def with_classes(machine: Machine, classes: Array, margin: float = 1.0) -> Machi
     if len(machine.classes) == len(classes):
         return machine
     is_present, record = np.isin(classes, machine.classes), machine.record
-    one_vs_one = len(classes) == 2 or machine.parameters.one_vs_one
+    one_vs_one = len(classes) == 2 or machine.parameters.multiclass_method == 1
     machine = machine if one_vs_one else _against_the_rest(machine)
     if one_vs_one:
         first, second = (is_present[codes] for codes in voting.pairs(len(classes)))

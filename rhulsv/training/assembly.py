@@ -87,7 +87,7 @@ def rule_for(examples: Examples, p: Parameters) -> Rule:
     """Return the rule that reads the scores of a machine with these parameters."""
     threshold = p.threshold if isinstance(p.threshold, float) and not p.probability else 0.0
     if examples.classes is not None:
-        one_vs_one = len(examples.classes) == 2 or p.one_vs_one
+        one_vs_one = len(examples.classes) == 2 or p.multiclass_method == 1
         sigmoids = _own_sigmoids(examples, p, one_vs_one) if p.loss == "logistic" else None
         return Classification(
             classes=examples.classes, one_vs_one=one_vs_one, threshold=threshold, calibration=sigmoids

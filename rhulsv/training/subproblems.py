@@ -98,7 +98,7 @@ def divide(examples: Examples, parameters: Parameters) -> Sequence[Subproblem]:
     if examples.classes is None:
         return [Subproblem(rows)]
     count, codes = len(examples.classes), examples.y[rows]
-    if count > 2 and not parameters.one_vs_one:
+    if count > 2 and parameters.multiclass_method != 1:
         return [Subproblem(rows, positive) for positive in range(count)]
     pairs = Pairs(rows, codes, count)
     return pairs if count >= voting.MANY_CLASSES else list(pairs)

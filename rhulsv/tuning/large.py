@@ -188,5 +188,5 @@ def _largest_part(examples: Examples, p: Parameters) -> float:
 def _for_all(rung: int, examples: Examples, p: Parameters) -> int:
     """Return the landmarks of a machine whose functions each have about so many."""
     classes = 1 if examples.classes is None else len(examples.classes)
-    total = math.ceil(rung * classes / 2) if classes > 2 and p.one_vs_one else rung
+    total = math.ceil(rung * classes / 2) if classes > 2 and p.multiclass_method == 1 else rung
     return max(min(total, MOST_LANDMARKS), classes)

@@ -101,7 +101,7 @@ def _for_text(p: Parameters, learned: Parameters, raw: Examples) -> list[Paramet
     """A linear machine suits text. Beside other columns it meets learned scales, to which a text is a few scores."""
     if p.kernel == "auto":
         is_squared = p.loss == "auto" and "C" in to_tune(p) and SETTINGS["loss"].applies(p)
-        method = 0 if (p.machine, p.multiclass_method, p.nu) == ("multiclass", "auto", None) else p.multiclass_method
+        method = 0 if p.machine == "multiclass" and p.nu is None else p.multiclass_method
         p = p.trusting(kernel="linear", loss="squared" if is_squared else p.loss, multiclass_method=method)
     assert raw.layout
     has_many_classes = raw.classes is not None and len(raw.classes) > MOST_CLASSES
@@ -163,7 +163,7 @@ def _inherited(p: Parameters, start: Parameters, raw: Examples) -> dict[str, Any
     names = left_open(p, raw) + [name for name in is_open if is_open[name] and SETTINGS[name].applies(p)]
     names += ["target_scale"] * (p.target_scale == "auto" and "epsilon" in names)
     names += [name for name in p.kernel_type.settings if getattr(p, name) is None]
-    names += ["multiclass_method"] * (raw.has_text and is_open["kernel"] and p.multiclass_method == "auto")
+    names += ["multiclass_method"] * (raw.has_text and is_open["kernel"])
     names = [name for name in names if name != "landmarks" or not rules.named_solver(p)]
     values = {name: getattr(start, name) for name in names}
     return values if SETTINGS["C"].applies(p) <= isinstance(start.C, float) else {}

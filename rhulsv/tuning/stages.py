@@ -124,7 +124,7 @@ def _stage(examples: Examples, order: Array, folds: Array, count: int, size: int
 def _with_few_classes(examples: Examples, p: Parameters) -> Examples:
     """Keep some classes at random, the larger the likelier, but always the one that the score is about."""
     classes, sizes = examples.classes, examples.class_sizes
-    if classes is None or sizes is None or len(classes) <= MOST_CLASSES or not p.one_vs_one:
+    if classes is None or sizes is None or len(classes) <= MOST_CLASSES or p.multiclass_method != 1:
         return examples
     delays = np.random.default_rng(p.seed).exponential(size=len(sizes)) / np.maximum(sizes, sizes.max() / 1e9)
     if p.positive is not None:

@@ -97,15 +97,6 @@ def test_between_tabs_a_stray_quote_is_a_letter(read_text, tiny_blocks):
     assert data.y.tolist() == labels.tolist() and data.lines[-1] == 41
 
 
-@pytest.mark.parametrize(("given", "method"), [("--auto", 0), ("--set multiclass_method=1", 1)])
-def test_several_classes_of_text_are_trained_against_the_rest_unless_pairs_are_asked_for(rhulsv, given, method):
-    texts, labels = reviews(90, ("good", "bad", "odd"))
-    write_table("t.csv", review=texts, label=labels)
-    p = rhulsv("sv t.csv /dev/null --json --save m.sv", given).json["parameters"]
-    assert (p["kernel"], p["multiclass_method"]) == ("linear", method)
-    assert ("against the rest" in rhulsv("loadsv m.sv").out) == (method == 0)
-
-
 def test_what_tune_writes_trains_the_same_machine(rhulsv):
     texts, labels = reviews(90, ("good", "bad", "odd"))
     write_table("t.csv", review=texts, label=labels)

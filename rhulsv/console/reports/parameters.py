@@ -6,11 +6,12 @@ from typing import Any
 from rhulsv.console.terminal import INDENT
 from rhulsv.parameters import rules
 from rhulsv.parameters.files import as_typed
-from rhulsv.parameters.schema import MACHINES, MULTICLASS_METHODS, OPTIMIZERS, SETTINGS, Parameters
+from rhulsv.parameters.schema import MACHINES, OPTIMIZERS, SETTINGS, Parameters
 
 SCALE_FACTOR = "Kernel Scale Factor"
 LONGEST_VALUE = 200
 PLAIN_POWERS = 8  # powers of two up to this one are short enough in digits
+METHODS = ("one against the rest", "each pair of classes", "Crammer and Singer")
 _IN_SENTENCES = {"machine", "kernel", "C", "scaling", "scale_lower", "scale_upper", "chunking"}
 _IN_SENTENCES |= {"chunk_size", "working_set_size", "pivoting_size"}
 
@@ -110,7 +111,7 @@ def _others(p: Parameters) -> list[str]:
     main = {"regression": "epsilon", "multiclass": "multiclass_method"}.get(p.machine)
     spelt = {
         "optimizer": OPTIMIZERS[p.optimizer],
-        "multiclass_method": f"{p.multiclass_method} ({MULTICLASS_METHODS[p.multiclass_method]})",
+        "multiclass_method": f"{p.multiclass_method} ({METHODS[p.multiclass_method]})",
     }
     return [
         f"{each.title}: {spelt.get(name) or value_of(name, p)}"

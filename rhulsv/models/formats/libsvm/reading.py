@@ -121,7 +121,7 @@ def _parameters(header: Header) -> Parameters:
     theirs = header.choice("kernel_type", tuple(KERNEL_TYPES.values()))
     kernel = next(ours for ours, name in KERNEL_TYPES.items() if name == theirs)
     values = {name: float(header.numbers(name, 1)[0]) for name in KERNEL_PARAMETERS.get(kernel, ())}
-    return Parameters().changed(kernel=kernel, multiclass_method=1, **values)
+    return Parameters().changed(kernel=kernel, **values)
 
 
 def _rhos(header: Header, functions: int) -> Array:
