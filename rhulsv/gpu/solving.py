@@ -31,7 +31,7 @@ def solve_on_device(iterate: Iterate, *arguments: Any) -> Solution:
     return solution
 
 
-def take_steps(H: Array, x: Array, *others: Any, on: Resources) -> int:
+def take_steps(H: Array, x: Array, *others: Any, on: Resources = smo.ALONE) -> int:
     """Take SMO steps on the card, or on the host if the block does not fit in shared memory."""
     if len(x) > loops.CAPACITY:
         moved = to_host(x)

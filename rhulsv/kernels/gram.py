@@ -103,7 +103,7 @@ class Gram:
         """The most examples that `take_core` has room for. Cached columns give way, but a whole matrix stays."""
         cache = self._cache
         values = (self.memory - self.cached) / cache.store.itemsize if self.is_held else cache.capacity * self.size
-        return int(math.sqrt(min(max(values, 0), self.size**2)))
+        return int(math.sqrt(min(max(values, 0), 4 * self.size**2)))
 
     def seconds(self, columns: float) -> float:
         """Estimate how long it takes to compute this many columns, at the pace that has been seen so far."""

@@ -1,11 +1,13 @@
-"""Problems with over a thousand free variables, which are solved on a core."""
+"""Problems that are large enough for a core of free variables, for steps on several threads and for 16-bit products."""
 
 import numpy as np
 import pytest
 
 import rhulsv
 from rhulsv.kernels.gram import Gram
+from rhulsv.solvers import refinement
 from rhulsv.solvers.iterate import Iterate
+from rhulsv.solvers.optimizers import scans
 from tests.optimality import check_optimal
 from tests.reference import kernel_matrix, kkt_violation
 
@@ -55,3 +57,28 @@ def test_a_few_probes_spare_the_float64_check_only_where_rounding_is_small(C, fa
     assert machine.status == "optimal"
     assert kkt_violation(kernel_matrix(X, X, gamma=1 / 600) @ coefficients, coefficients, y, C) <= 2e-3
     assert (0 < sum(refreshed) < 400) == is_spared
+
+
+@pytest.mark.parametrize("settings", [{}, {"nu": 0.3}], ids=str)
+def test_threads_that_share_each_step_change_no_digit(settings, monkeypatch):
+    (X, y), members, follow = problem(), set(), scans.follow
+    monkeypatch.setattr(scans, "follow", lambda team, *rest: members.add(len(team)) or follow(team, *rest))
+    settings = {"C": 10, "gamma": 1 / 40, "scaling": "none"} | settings
+    alone, *teams = (rhulsv.train(X, np.sign(y), threads=count, **settings) for count in (1, 2, 3))
+    assert members == {2, 3}
+    for machine in teams:
+        assert np.array_equal(machine.support, alone.support)
+        assert np.array_equal(*(each.functions.expansion.coefficients for each in (machine, alone)))
+
+
+@pytest.mark.parametrize("settings", [{}, {"memory_mb": 4}, {"machine": "regression", "epsilon": 0.5}], ids=str)
+def test_wide_data_trained_in_16_bits_is_optimal_in_64(settings, monkeypatch):
+    random, narrowed, refresh = np.random.default_rng(0), [], refinement._refresh_narrow
+    monkeypatch.setattr(refinement, "_refresh_narrow", lambda *given: narrowed.append(refresh(*given)))
+    latent = random.normal(size=(4000, 6))
+    X = np.tanh(latent @ random.normal(size=(6, 300)) / 2) + 0.2 * random.normal(size=(4000, 300))
+    y = latent[:, 0] + latent[:, 1] * latent[:, 2] / 2 + 0.2 * random.normal(size=4000)
+    y = y if "epsilon" in settings else np.sign(y)
+    machine = rhulsv.train(X, y, **{"C": 3, "gamma": 1 / 200, "scaling": "none"} | settings)
+    assert narrowed and machine.status == "optimal"
+    check_optimal(machine, X, y, np.ones(len(y)))

@@ -95,10 +95,9 @@ def _with_core(iterate: Iterate, now: Standing, likely: float, solver: BlockSolv
     if not (many_free and gram.source.cost > WORTH_A_CORE and solver.steps_quickly):
         return None
     active = max(likely * now.frees / now.support, now.frees + joining)
-    is_most = active > (WHOLE_IF_HELD if gram.is_held else WHOLE) * iterate.size
-    if is_most and iterate.size == gram.size and budget.can_afford(iterate.size, gram):
+    if active > (WHOLE_IF_HELD if gram.is_held else WHOLE) * gram.size and budget.can_afford(gram.size, gram):
         gram.hold()
-        if gram.is_held:
+        if gram.is_held and iterate.size == gram.size:  # regression has two variables for each example
             return Choice(iterate.everything, DEEP_REDUCTION, Way.BLOCK)
     if (room := gram.core_capacity - now.frees - 2 * SMALL_BLOCK) < min(joining, CORE_PER_FREE * now.frees):
         return None
