@@ -44,6 +44,7 @@ def run(arguments: list[str]) -> int:
     name = arguments[0] if arguments and arguments[0] in PROGRAMS else "rhulsv"
     prefix = name if name in OWN_COMMANDS else f"rhulsv {name}"
     try:
+        ONE_JOB.set()
         if name in PROGRAMS:
             status = import_module(f"rhulsv.console.programs.{name.replace('-', '_')}").main(arguments[1:])
         else:
@@ -66,6 +67,8 @@ def run(arguments: list[str]) -> int:
         complaint = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
     except MemoryError:
         complaint = "Out of memory. Use fewer rows, chunking = auto or a lower memory_mb."
+    finally:
+        ONE_JOB.clear()
     note(f"{prefix}: {complaint}")
     return BAD_INPUT
 
@@ -103,7 +106,6 @@ def _prepare_runtime() -> None:
     if not has_room_for_threads(BLAS_LIBRARIES):  # OpenBLAS interrupts the process if it cannot start its threads
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
     unwind_on_signals()
-    ONE_JOB.set()
     # Once glibc has freed a block this large it reuses the memory of smaller ones (see mallopt's M_MMAP_THRESHOLD).
     # Until then each temporary array gets new pages from the system, which is a third of the time of reading a file.
     bytes(REUSED_BLOCK)

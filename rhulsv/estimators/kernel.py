@@ -11,7 +11,6 @@ from sklearn.utils.metaestimators import available_if
 from rhulsv.arrays import Array, Matrix
 from rhulsv.errors import InputError
 from rhulsv.estimators import differences
-from rhulsv.estimators.base import DEFAULTS
 from rhulsv.estimators.classes import class_settings, weighted_classes
 from rhulsv.estimators.kernel_base import KernelEstimator
 from rhulsv.estimators.outliers import FEW_FLAGGED, through_the_boundary
@@ -68,7 +67,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
             return np.log(self.predict_proba(X))
 
     def _settings(self) -> dict[str, Any]:
-        has_pairs = DEFAULTS.changed(multiclass_method=self.multiclass_method).one_vs_one
+        has_pairs = self.multiclass_method == 1
         if self.decision_function_shape not in (shapes := ("ovr", "ovo") if has_pairs else ("ovr",)):
             raise InputError(f"decision_function_shape must be {' or '.join(shapes)} with this multiclass_method.")
         probability = self.probability != "deprecated" and self.probability
