@@ -1,4 +1,4 @@
-"""The benchmark: `python -m tests.benchmarks [TOPIC] [CASE ...]`. With no topic it is `training`."""
+"""The benchmark: `python -m tests.benchmarks [TOPIC] [CASE ...]`. With no topic it runs the three of `HEADLINE`."""
 
 import importlib
 import sys
@@ -7,7 +7,8 @@ from pathlib import Path
 from tests.benchmarks.harness import describe_machine
 from tests.shared import DATA
 
-TOOLS = {"__init__", "__main__", "cases", "harness"}
+TOOLS = {"__init__", "__main__", "cases", "family", "harness"}
+HEADLINE = ("training", "interfaces", "first")
 TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - TOOLS)
 
 if __name__ == "__main__":
@@ -16,6 +17,6 @@ if __name__ == "__main__":
         sys.exit(f"{__doc__}\nTopics: {', '.join(TOPICS)}.")
     if not DATA.is_dir():
         sys.exit(f"The benchmark reads its data sets from {DATA}; docs/performance.md lists them.")
-    topic = names.pop(0) if names and names[0] in TOPICS else "training"
     print(describe_machine())
-    importlib.import_module(f"tests.benchmarks.{topic}").main(names)
+    for topic in HEADLINE if not names else [names.pop(0) if names[0] in TOPICS else "training"]:
+        importlib.import_module(f"tests.benchmarks.{topic}").main(names)

@@ -3,11 +3,13 @@
 import lzma
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_svmlight_file, make_classification, make_friedman1
 
-from tests.shared import data_file
+from tests.shared import DATA, data_file
 
 WIDEST_DENSE = 1000
 
@@ -52,6 +54,24 @@ def covtype(rows=None):
 def generated(rows, attributes, **options):
     X, y = make_classification(rows, attributes, n_informative=12, random_state=0, **options)
     return standardised(X), y
+
+
+def table(name, is_regression):
+    """A table of the suite as a newcomer would prepare it. Its total variance is 1, so gamma = 1 is "scale"."""
+    frame = pd.read_csv(DATA / "suite" / f"{name}.csv.xz", keep_default_na=False, na_values=[""])
+    y, numbers = frame.pop("target"), frame.select_dtypes("number").columns
+    frame[numbers] = ((frame[numbers] - frame[numbers].mean()) / frame[numbers].std()).fillna(0)
+    X = np.ascontiguousarray(pd.get_dummies(frame).to_numpy(float))
+    return X / X.var(axis=0).sum() ** 0.5, standardised(y.to_numpy(float)) if is_regression else pd.factorize(y)[0]
+
+
+def embeddings(rows=20_000, attributes=768):
+    """Vectors of unit length near a surface of 32 dimensions, in two classes that overlap."""
+    random = np.random.default_rng(0)
+    latent = random.normal(size=(rows, 32))
+    X = np.tanh(latent @ random.normal(size=(32, attributes)) / 4) + 0.5 * random.normal(size=(rows, attributes))
+    y = np.sign(latent[:, 0] + 0.5 * latent[:, 1] * latent[:, 2] + 0.25 * random.normal(size=rows))
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
 @dataclass(frozen=True)
@@ -101,10 +121,6 @@ SHAPES = {
     "500-attributes": case(lambda: generated(10_000, 500), 3, 0.001),
     "20000-attributes": case(lambda: generated(200, 20_000), 10, 1 / 20_000),
     "sector-odd-even": case(lambda: relabelled("sector", lambda y: y % 2), 8, 0.5),
-}
-
-# No constant in the solver was chosen on these.
-OTHERS = {
     "svmguide3": case(lambda: scaled("svmguide3"), 128, 0.125),
     "a9a-narrow": case(lambda: relabelled("a9a", rows=15_000), 0.3, 0.3),
     "letter-halves": case(lambda: relabelled("letter", lambda y: y > 13), 200, 1),
@@ -117,4 +133,22 @@ OTHERS = {
     "1200-attributes": case(lambda: generated(4000, 1200, class_sep=3), 5, 0.0005),
 }
 
-CASES = STANDARD | SHAPES | OTHERS
+# Two classes with hundreds of dense attributes, which helped to choose constants too.
+WIDE = {
+    "images": case(lambda: relabelled("mnist", lambda y: y % 2, 30_000), 10, 0.02),
+    "embeddings": case(embeddings, 10, 1),
+}
+
+# The suite's tables of over 2,000 rows. No constant in the solver was chosen on these.
+TABLES = {
+    **{
+        name: case(partial(table, name, False), 10, 1)
+        for name in ("sick", "spambase", "phoneme", "cells", "hpc_jobs", "email")
+    },
+    **{
+        name: case(partial(table, name, True), 10, 1, epsilon=0.1)
+        for name in ("ames", "check_times", "wage", "pol", "house8l")
+    },
+}
+
+CASES = STANDARD | SHAPES | WIDE | TABLES

@@ -56,7 +56,7 @@ def contend(contender, name, path, patience=math.inf):
     seconds, model = timed(lambda: fit(X, y))
     timer.cancel()
     if contender == "rhulsv":
-        return seconds, model.support, model.coefficients.T
+        return seconds, model.support, model.functions.expansion.coefficients.T
     return seconds, model.support_, model.dual_coef_
 
 

@@ -1,5 +1,6 @@
 """Timing, peak memory, the peers, and a certificate that shares nothing with any solver."""
 
+import functools
 import logging
 import math
 import multiprocessing
@@ -21,7 +22,8 @@ from tests.reference import dense, kkt_violation
 
 PEERS = ("intelex f32", "intelex f64", "scikit-learn")
 LARGEST_CERTIFIED = 0.002
-ENOUGH_SECONDS = 2.0
+ENOUGH_SECONDS = 1.0
+WORTH_A_HEAT, HEAT_MARGIN = 4.0, 1.1  # the leader's seconds, and how far behind it a peer may be in the heat
 MOST_RUNS = 25
 
 
@@ -41,6 +43,13 @@ def timed(function, enough=ENOUGH_SECONDS):
     return statistics.median(seconds), result
 
 
+@functools.cache
+def flops():
+    """Of a large float32 matrix product, on all cores."""
+    square = np.ones((3000, 3000), np.float32)
+    return 2 * len(square) ** 3 / timed(lambda: square @ square)[0]
+
+
 def peak_megabytes():
     """The most memory that this process has held so far."""
     if sys.platform != "linux":
@@ -52,7 +61,8 @@ def peak_megabytes():
 
 def isolated(function, *arguments):
     """Call a module-level function in a new process, which has its own peak memory. None if it gives up."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "sklearn.svm"])
     here, there = context.Pipe(duplex=False)
     process = context.Process(target=_answer, args=(there, function, arguments))
     process.start()
@@ -68,13 +78,24 @@ def isolated(function, *arguments):
         process.join()
 
 
-def race(contend, name, path, seconds):
+def race(contend, name, path, seconds, heat=None):
     """Our result and, by name, those of the peers that finished. Each peer gets as long as the fastest so far.
 
     `contend(contender, name, path, patience)` runs in a new process, and `seconds` reads the time from its result.
+    `heat` is the path of a part of the data. In a long race, a peer that falls behind on that is not run on the whole.
     """
     ours, peers, patience = isolated(contend, "rhulsv", name, path), {}, math.inf
+
+    @functools.cache
+    def in_heat(contender, patience=math.inf):
+        result = isolated(contend, contender, name, heat, patience)
+        return seconds(result) if result else math.inf
+
     for each in PEERS:
+        if heat and peers and patience > WORTH_A_HEAT:
+            allowed = HEAT_MARGIN * in_heat(min(peers, key=lambda peer: seconds(peers[peer])))
+            if in_heat(each, allowed) > allowed:
+                continue
         if result := isolated(contend, each, name, path, patience):
             peers[each], patience = result, min(patience, seconds(result))
     return ours, peers
@@ -167,7 +188,7 @@ def coefficient_matrix(y, support, dual, is_regression=False):
 def certificate(X, y, support, dual, C, epsilon=None, **kernel):
     """The largest KKT violation of a C-classifier (each pair of classes) or an epsilon regression.
 
-    `dual` is scikit-learn's `dual_coef_`, or a machine's `coefficients.T`.
+    `dual` is scikit-learn's `dual_coef_`, or the transposed coefficients of a machine's expansion.
     """
     coefficients = coefficient_matrix(y, support, dual, epsilon is not None)
     coefficients.eliminate_zeros()

@@ -12,15 +12,9 @@ from tests.benchmarks.harness import print_head, print_row, timed
 LARGE = ("ijcnn1", "a9a", "w8a", "cod-rna", "cadata", "mnist", "covtype-100k")
 
 
-def flops():
-    """Of a large float32 matrix product, on all cores."""
-    square = np.ones((3000, 3000), np.float32)
-    return 2 * len(square) ** 3 / timed(lambda: square @ square)[0]
-
-
 def threads():
     """A certificate needs each row's decision value, so the limit is one product of rows and support vectors."""
-    rate = flops()
+    rate = harness.flops()
     print(f"Float32 matrix products run at {rate / 1e9:.0f} GFLOP/s.")
     print_head("case", "one thread", "two threads", "speed-up", "bare product", "two threads / bare product")
     for name in LARGE:

@@ -1,4 +1,7 @@
-"""Training and batch prediction beside the peers. Each contender runs in a process of its own."""
+"""Training and batch prediction beside the peers. Each contender runs in a process of its own.
+
+Cases: `family` or `family=SEED`, `tables`, `wide`, `standard`, `shapes`, or the name of one in `cases`.
+"""
 
 import math
 import pickle
@@ -9,14 +12,20 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 import rhulsv
 from tests.benchmarks import harness
-from tests.benchmarks.cases import CASES, OTHERS, SHAPES, STANDARD
-from tests.benchmarks.harness import PEERS, print_head, print_row, timed
+from tests.benchmarks.cases import CASES, SHAPES, STANDARD, TABLES, WIDE, Case
+from tests.benchmarks.family import Problem
+from tests.benchmarks.harness import print_head, print_row, timed
 
 WARM_UP_ROWS = 1500
 PREDICTED_ROWS, PREDICTED_CELLS = 10_000, 20_000_000
+SEED, PROBLEMS = 2027, 30  # of the family. Change the seed once the solver has been tuned on it
+HEAT = 4  # a heat has one in so many rows
+LITTLE_MEMORY = {"covtype-100k": 500, "images": 200, "embeddings": 200}  # MB; 200 is the estimators' default
+GROUPS = {"tables": TABLES, "wide": WIDE, "standard": STANDARD, "shapes": SHAPES}
 
 
 @dataclass
@@ -28,9 +37,13 @@ class Result:
     dual: np.ndarray
 
 
-def contend(contender, name, path, patience=math.inf, **more):
+def predicted_rows(X):
+    return min(PREDICTED_ROWS, PREDICTED_CELLS * X.shape[0] // X.size)
+
+
+def contend(contender, settings, path, patience=math.inf, **more):
     """None if the contender cannot run this case, or is slower than `patience` seconds."""
-    case, (X, y) = CASES[name], pickle.loads(path.read_bytes())
+    case, (X, y) = Case(None, settings), pickle.loads(path.read_bytes())
     some = np.random.default_rng(0).permutation(len(y))
     try:
         if contender == "rhulsv":
@@ -44,44 +57,61 @@ def contend(contender, name, path, patience=math.inf, **more):
     timer = harness.give_up_after(patience + harness.ENOUGH_SECONDS)  # quick fits are repeated for that long
     seconds, model = timed(lambda: fit(X, y))
     timer.cancel()
-    megabytes, count = harness.peak_megabytes(), min(PREDICTED_ROWS, PREDICTED_CELLS * len(y) // X.size)
-    new = X[np.resize(some, count)]
+    megabytes, new = harness.peak_megabytes(), X[np.resize(some, predicted_rows(X))]
     model.predict(new[:WARM_UP_ROWS])
-    predicting = timed(lambda: model.predict(new), enough=1)[0]
+    predicting = timed(lambda: model.predict(new), enough=0.3)[0]
     if contender == "rhulsv":
-        return Result(seconds, megabytes, predicting, model.support, model.coefficients.T)
+        return Result(seconds, megabytes, predicting, model.support, model.functions.expansion.coefficients.T)
     return Result(seconds, megabytes, predicting, model.support_, model.dual_coef_)
 
 
-def run(name, folder):
-    """Print one case's line, and return its training and prediction ratios."""
-    case, path = CASES[name], folder / "data"
-    X, y = case.data()
+def run(name, X, y, settings, folder):
+    """Print one case's line. Return the peer's seconds, and the ratios for training and for prediction."""
+    path, heat = folder / "data", folder / "heat"
     path.write_bytes(pickle.dumps((X, y)))
-    ours, peers = harness.race(contend, name, path, lambda result: result.seconds)
-    fastest = min(peers.values(), key=lambda result: result.seconds)
-    predicting = min(result.predicting for result in peers.values())
-    own, theirs = (harness.certificate(X, y, r.support, r.dual, **case.settings) for r in (ours, fastest))
-    ratio = fastest.seconds / ours.seconds if own <= harness.LARGEST_CERTIFIED else math.nan
-    times = [peers[peer].seconds if peer in peers else "-" for peer in PEERS]
-    memory = f"{ours.megabytes:.0f} / {fastest.megabytes:.0f}"
-    prediction = f"{ours.predicting:.3g} / {predicting:.3g}", predicting / ours.predicting
-    print_row(name, ours.seconds, *times, ratio, f"{own:.4f} / {theirs:.4f}", memory, *prediction)
-    if name == "covtype-100k":
-        small = harness.isolated(partial(contend, memory_mb=500), "rhulsv", name, path)
-        own = harness.certificate(X, y, small.support, small.dual, **case.settings)
-        print_row("with memory_mb = 500", small.seconds, *[""] * 4, f"{own:.4f}", f"{small.megabytes:.0f}", "", "")
-    return ratio, predicting / ours.predicting
+    heat.write_bytes(pickle.dumps((X[::HEAT], y[::HEAT])))
+    ours, peers = harness.race(contend, settings, path, lambda result: result.seconds, heat)
+    peer, fastest = min(peers.items(), key=lambda item: item[1].seconds)
+    predicting = min(result.predicting for result in peers.values()) / ours.predicting
+    theirs = harness.certificate(X, y, fastest.support, fastest.dual, **settings)
+
+    def report(title, result, *more):
+        own = harness.certificate(X, y, result.support, result.dual, **settings)
+        ratio = fastest.seconds / result.seconds if own <= harness.LARGEST_CERTIFIED else math.nan
+        memory = f"{result.megabytes:.0f} / {fastest.megabytes:.0f}"
+        print_row(title, result.seconds, fastest.seconds, peer, ratio, f"{own:.4f} / {theirs:.4f}", memory, *more)
+        return ratio
+
+    bare = 2 * predicted_rows(X) * len(ours.support) * X.shape[1] / harness.flops()
+    ratio = report(name, ours, ours.predicting, predicting, "" if scipy.sparse.issparse(X) else ours.predicting / bare)
+    if megabytes := LITTLE_MEMORY.get(name):
+        small = harness.isolated(partial(contend, memory_mb=megabytes), "rhulsv", settings, path)
+        report(f"with memory_mb = {megabytes}", small, "", "", "")
+    return fastest.seconds, ratio, predicting
+
+
+def problems(group):
+    """Each problem's name, X, y and settings."""
+    if group.startswith("family"):
+        for number in range(PROBLEMS):
+            problem = Problem.drawn(int(group.partition("=")[2] or SEED), number)
+            yield str(problem), *problem.data()
+    for name in GROUPS.get(group, {group} & set(CASES)):
+        yield name, *CASES[name].data(), CASES[name].settings
+
+
+def summarise(results):
+    seconds, training, prediction = np.array(results).T
+    long = f", {training[seconds > 0.5].min():.1f} where the peer takes over 0.5 s" if seconds.max() > 0.5 else ""
+    print(f"\nTraining: geometric mean {statistics.geometric_mean(training):.1f}, least {training.min():.1f}{long}.")
+    print(f"Prediction: geometric mean {statistics.geometric_mean(prediction):.1f}, least {prediction.min():.1f}.")
 
 
 def main(names):
-    groups = {"standard": STANDARD, "shapes": SHAPES, "others": OTHERS}
-    names = [each for name in names or ["standard"] for each in groups.get(name, [name])]
-    if unknown := set(names) - set(CASES):
-        raise SystemExit(f"There is no case {unknown.pop()}. Choose from {', '.join([*groups, *CASES])}.")
-    print_head("case", "rhulsv", *PEERS, "ratio", "KKT, ours / peer", "peak MB", "predict, ours / peer", "ratio")
+    if unknown := {name.partition("=")[0] for name in names} - {"family", *GROUPS, *CASES}:
+        raise SystemExit(f"There is no case {unknown.pop()}. Choose from family, {', '.join([*GROUPS, *CASES])}.")
+    training = "seconds", "peer's", "peer", "ratio", "KKT, ours / peer's", "peak MB, ours / peer's"
     with tempfile.TemporaryDirectory() as folder:
-        ratios = [run(name, Path(folder)) for name in names]
-    training, prediction = (math.exp(statistics.fmean(map(math.log, part))) for part in zip(*ratios, strict=True))
-    print(f"\nGeometric means: training {training:.1f}, prediction {prediction:.1f}.")
-    print("A dash is a peer that was stopped when it fell behind the fastest, or that cannot run the case.")
+        for group in names or ("family", "tables", "wide", "standard"):
+            print_head(group, *training, "predicting, s", "ratio", "over the bare product")
+            summarise([run(*problem, Path(folder)) for problem in problems(group)])
