@@ -7,7 +7,7 @@ from numba import cuda
 
 from rhulsv.arrays import Array
 from rhulsv.gpu.compiling import compiled
-from rhulsv.solvers.optimizers.smo import ALL_BUT_ROUNDING, LEAST_CURVATURE
+from rhulsv.solvers.optimizers.smo import ALL_BUT_ROUNDING, EXACT_STEPS, LEAST_CURVATURE, OVERSHOOT
 
 THREADS, EACH = 512, 4  # variables for each thread
 CAPACITY = THREADS * EACH
@@ -98,7 +98,8 @@ def take_steps(
         # Every thread works out the step, and none writes until all have read.
         curvature = max(np.float64(own + diagonal[j] - H[i, j] - H[i, j]), LEAST_CURVATURE * largest)
         room_i, room_j = upper[i] - x[i], x[j] - lower[j]
-        length = min((highest - residual[j]) / curvature, room_i, room_j) if violated else 0.0
+        overshoot = OVERSHOOT if step >= EXACT_STEPS else 1.0
+        length = min(overshoot * (highest - residual[j]) / curvature, room_i, room_j) if violated else 0.0
         if thread == 0:
             best[0] = NO_KEY
         cuda.syncthreads()

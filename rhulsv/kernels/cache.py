@@ -75,7 +75,7 @@ class Cache:
         self.used = min(self.used, self.capacity - self._core_lines)
         places[examples] = np.arange(new)
         found, kept = np.unique(places[self.core], return_index=True)  # regression may list an example twice
-        kept = np.sort(kept[found >= 0])
+        kept = _closed_up(kept[found >= 0])
         staying, self.core = places[self.core[kept]], self.core[:0]
         resize(self.store.ravel(), old, kept, new)
         order = np.append(staying, np.delete(np.arange(new), staying))
@@ -96,3 +96,11 @@ class Cache:
         """Allocate the store, which takes up memory only as it fills."""
         if not len(self.store):
             self.store = aligned(np.empty, (self.capacity, self.size), self.dtype)
+
+
+def _closed_up(positions: Array) -> Array:
+    """Order some distinct positions so that as many as possible stand at their own."""
+    order, is_beyond = np.full(len(positions), -1), positions >= len(positions)
+    order[positions[~is_beyond]] = positions[~is_beyond]
+    order[order < 0] = np.sort(positions[is_beyond])
+    return order

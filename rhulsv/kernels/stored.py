@@ -57,22 +57,25 @@ def add_into(lines: Array, slots: Array, store: Array) -> None:
 def resize(room: Array, old: int, kept: Array, new: int) -> None:
     """Make the `kept` rows and columns of a square matrix the leading ones of another, in the same memory.
 
-    They are listed in rising order, so closing them up moves values only forward, and spreading them only back.
+    Each either keeps its position, or comes from beyond them all to fill a hole. Most of a row is then a plain copy.
     """
-    count, line = len(kept), np.empty(len(kept), room.dtype)
-    width = min(old, new)
-    for i in range(count if count < old else 0):
-        source, target = room[kept[i] * old :], room[i * width :]
-        for j in range(count):
-            line[j] = source[np.uint32(kept[j])]
-        for j in range(count):
-            target[j] = line[j]
-    for i in range(count - 1 if width < new else -1, 0, -1):
-        source, target = room[i * width :], room[i * new :]
-        for j in range(count):
-            line[j] = source[j]
-        for j in range(count):
-            target[j] = line[j]
+    count, line = len(kept), np.empty(old, room.dtype)
+    holes = np.flatnonzero(kept != np.arange(count)).astype(np.uint32)
+    fillers = kept[holes].astype(np.uint32)
+    for k in range(len(holes)):
+        _copy(room[fillers[k] * old :], room[holes[k] * old :], old)
+    for i in range(count):
+        row = i if new <= old else count - 1 - i
+        _copy(room[row * old :], line, old if len(holes) else count)
+        for k in range(len(holes)):
+            line[holes[k]] = line[fillers[k]]
+        _copy(line, room[row * new :], count)
+
+
+@compiled
+def _copy(source: Array, target: Array, count: int) -> None:
+    for j in range(count):
+        target[j] = source[j]
 
 
 @compiled

@@ -16,7 +16,7 @@ CGROUP_FILES = (
 LEAST_MEMORY = 2**20
 
 ONE_JOB = threading.Event()
-"""This is set while a program runs. Its process ends with the job, so loading compiled code must repay itself at once."""
+"""This is set while a program runs. Its process ends with the job, so loading compiled code must pay at once."""
 
 
 @cache

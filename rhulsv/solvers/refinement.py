@@ -40,7 +40,7 @@ def refined_violation(iterate: Iterate, tolerance: float) -> float:
     if any(map(len, errors)) and len(rest := np.flatnonzero((rounding > tightening * trusted) & (x != 0))):
         # The residuals of the other support vectors cannot violate, but they are part of the objective.
         seen = np.concatenate(errors)
-        likely = abs(seen.mean() * x[rest].sum()) + seen.std() * np.linalg.norm(x[rest])
+        likely = (abs(seen.mean() * x[rest].sum()) + seen.std() * np.linalg.norm(x[rest])) / 2
         if likely > OBJECTIVE_ROUNDING * tolerance * abs(iterate.objective):
             iterate.refresh(rest)
     return iterate.violation

@@ -2,7 +2,8 @@
 
 Each step raises one variable and lowers another of the same group by the same amount, which keeps the group's sum. The
 first has the highest residual among those that can rise, and the second is the partner with which the step gains most.
-See `qp` for the problem and its signs.
+Steps overshoot the pair's own optimum, as in successive over-relaxation, which saves a third of them where many
+variables are free. See `qp` for the problem and its signs.
 
 J. C. Platt, "Fast training of support vector machines using sequential minimal optimization", in Advances in Kernel
 Methods, MIT Press, 1999.
@@ -29,6 +30,7 @@ from rhulsv.solvers.qp import Block, Constraints
 
 STEPS_PER_VARIABLE, LEAST_STEPS = 50, 20_000  # for one block; after these the decomposer chooses again
 FIRST_STEPS_PER_VARIABLE, FIRST_STEPS = 2, 1000  # most blocks need no more
+OVERSHOOT, EXACT_STEPS = 1.45, 100  # any factor below 2 gains; the first steps have none, so tiny problems end exactly
 MOST_WORK = 2e8  # steps times variables: a fraction of a second, after which the caller can look at the clock
 LEAST_CURVATURE = 1e-12  # relative to the largest diagonal entry; duplicate rows have none
 ALL_BUT_ROUNDING = 1 - 1e-13  # a crumb left short of a bound would count as free, and pin the bias to one end
@@ -108,7 +110,8 @@ def take_steps_in(
         settled, middle[group] = 0, highest
         curvature = larger(diagonal[i] + diagonal[j] - H[i, j] - H[i, j], least_curvature)
         room_i, room_j = upper[i] - x[i], x[j] - lower[j]
-        change = smaller(smaller(np.float64(highest - residual[j]) / curvature, room_i), room_j)
+        change = np.float64(highest - residual[j]) / curvature * (OVERSHOOT if step >= EXACT_STEPS else 1.0)
+        change = smaller(smaller(change, room_i), room_j)
         x[i] = upper[i] if change >= ALL_BUT_ROUNDING * room_i else x[i] + change
         x[j] = lower[j] if change >= ALL_BUT_ROUNDING * room_j else x[j] - change
         no_rise[group, i], no_fall[group, i] = FAR if x[i] >= upper[i] else 0, 0
