@@ -215,9 +215,10 @@ class Gram:
         """Hear how many columns may be needed. Most of them take longer than the whole matrix, which is symmetric."""
         if self.source.cost > WORTH_HALVING and columns > MOST_COLUMNS * self.size:
             self.fill()
-        elif not (self.is_held or self._is_below_held):
+        if not (self.is_held or self._is_below_held):
             self._cache.is_open = columns < MANY_COLUMNS * self.size
-            if self.may_narrow and self.precision is not NARROW and 0 < columns < FEW_COLUMNS * self.size:
+            is_worth_it = 0 < columns < FEW_COLUMNS * self.size or columns > self.core_capacity
+            if self.may_narrow and self.precision is not NARROW and is_worth_it:
                 self.precision = NARROW
                 self.__dict__.pop("_packed", None)
 

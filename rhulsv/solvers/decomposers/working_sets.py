@@ -26,6 +26,7 @@ MANY_FREE = 900  # variables, which small blocks would have to visit again and a
 FREE_SHARE = 0.3  # of a core. With fewer, most of its values would be read once or never
 CORE_PER_VIOLATOR, CORE_PER_FREE = 1.0, 0.15  # there are fewer spare ones, since a core costs its size squared
 CORE_FEW_VIOLATORS = 0.2  # for each free variable; the core is then solved to the end
+TURN_REDUCTION = 0.25  # in a core that has room for only some of the free variables
 WHOLE, WHOLE_IF_HELD = 0.75, 0.5  # of the variables. A core of more gains nothing over the whole matrix
 
 
@@ -99,12 +100,18 @@ def _with_core(iterate: Iterate, now: Standing, likely: float, solver: BlockSolv
         gram.hold()
         if gram.is_held and iterate.size == gram.size:  # regression has two variables for each example
             return Choice(iterate.everything, DEEP_REDUCTION, Way.BLOCK)
-    if (room := gram.core_capacity - now.frees - 2 * SMALL_BLOCK) < min(joining, CORE_PER_FREE * now.frees):
+    reduction = 0 if now.violating < CORE_FEW_VIOLATORS * now.frees else REDUCTION
+    if (room := gram.core_capacity - now.frees - 2 * SMALL_BLOCK) >= min(joining, CORE_PER_FREE * now.frees):
+        subset = _active(iterate, now, min(joining, room))
+    elif gram.keeps_columns and (count := gram.core_capacity // LINE * LINE) > LARGE_BLOCK:
+        is_worst = most_violating(iterate, NEIGHBOURHOODS)  # whose presence makes sure of progress
+        subset = np.sort(least(iterate.everything, np.where(is_worst, -math.inf, -now.each), count))
+        reduction = TURN_REDUCTION
+    else:
         return None
-    subset = _active(iterate, now, min(joining, room))
     if len(subset) > gram.core_capacity or not budget.can_afford(len(subset), gram):
         return None
-    return Choice(subset, 0 if now.violating < CORE_FEW_VIOLATORS * now.frees else REDUCTION, Way.CORE)
+    return Choice(subset, reduction, Way.CORE)
 
 
 def _without_core(iterate: Iterate, now: Standing, solver: BlockSolver, random: np.random.Generator) -> Choice:
