@@ -1,4 +1,4 @@
-"""Training hundreds of classes, one against one. Pairs are solved a class at a time, straight into the machine."""
+"""Training very many classes, one against one. Pairs are solved a class at a time, straight into the machine."""
 
 import math
 from dataclasses import replace

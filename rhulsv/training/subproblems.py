@@ -20,6 +20,7 @@ from rhulsv.training.formulations import Formulation
 from rhulsv.training.landmarks import is_restricted
 
 TINY_SUBPROBLEM = 250  # rows; a smaller one is mostly Python, in which threads only take turns
+MANY_SMALL_CLASSES, SMALL_CLASS = 50, 125  # classes and their rows, whose pairs would be mostly Python one by one
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ def divide(examples: Examples, parameters: Parameters) -> Sequence[Subproblem]:
     if count > 2 and parameters.multiclass_method != 1:
         return [Subproblem(rows, positive) for positive in range(count)]
     pairs = Pairs(rows, codes, count)
-    return pairs if count >= voting.MANY_CLASSES else list(pairs)
+    are_many_and_small = count >= MANY_SMALL_CLASSES and len(rows) <= SMALL_CLASS * count
+    return pairs if count >= voting.MANY_CLASSES or are_many_and_small else list(pairs)
 
 
 def _order(seed: int, count: int) -> Array:
