@@ -31,7 +31,7 @@ PROBE_ROWS = 8000  # the exact machine on so many tells the share of support vec
 QUICK, FEASIBLE = 1e9, 5e11  # rows x support vectors of the exact machine: seconds, and about an hour
 RUNGS = (128, 256, 512, 1024, 2048, 4096)  # landmarks for each decision function
 RIVAL = 150  # landmarks squared for each support vector, at which the two machines begin to cost alike
-SPARE = 7e10  # rows x landmarks squared, up to which a doubling is kept even though it gained nothing clearly
+SPARE = 3e11  # rows x landmarks squared, up to which a doubling is kept even though it gained nothing clearly
 HEAVY = 2e10  # rows x support vectors, from which the exact machine has a single kernel, whose values cost far less
 FAR_BEHIND, CATCHING_UP = 0.1, 2  # landmarks that trail the probe by this share of the loss, and so many gains, give up
 UNSETTLED = 0.05  # of the loss; the last doubling must gain less, or the landmarks were not enough
@@ -81,14 +81,14 @@ def on_sample(sample: Examples, p: Parameters, rows: int, resources: Resources, 
     climb = _Climb(tuning, rows, own)
     with serial_blas():
         if is_open:
-            climb.add_landmarks(for_landmarks, may_be_exact)
+            climb.add_landmarks(for_landmarks, may_be_exact, "loss" in first.tuned)
         is_exact = climb.parameters.landmarks == "none"
         if is_open and is_exact and (p.kernel, chosen.kernel) == ("auto", "blend") and rows * climb.vectors > HEAVY:
             single = on_sample(sample, p.trusting(kernel="rbf", landmarks="none"), rows, resources)
             return replace(single, tuned=(*tuning.tuned, "landmarks"), points=single.points + tuning.points)
         if is_exact or not is_open:
             climb.follow([name for name in to_tune(p) if name != "length_scales"])
-    found = {name: getattr(climb.parameters, name) for name in ("C", "gamma", "landmarks")}
+    found = {name: getattr(climb.parameters, name) for name in ("C", "gamma", "loss", "landmarks")}
     tuning = replace(
         tuning,
         parameters=chosen.trusting(**found),
@@ -114,7 +114,7 @@ class _Climb:
         self.vectors = rows * vectors / self.size if self.held else rows
         """About how many the exact machine would have."""
 
-    def add_landmarks(self, resampled: Callable[[], Examples], may_be_exact: bool) -> None:
+    def add_landmarks(self, resampled: Callable[[], Examples], may_be_exact: bool, may_square: bool) -> None:
         """Double the landmarks until that gains nothing, unless the exact machine is quick or they are not enough."""
         probe, exact, before, are_enough = self.held, self.parameters, None, False
         part = _largest_part(self.sample, exact)
@@ -123,14 +123,15 @@ class _Climb:
         may_be_exact = may_be_exact and self.rows * self.vectors <= FEASIBLE
         before_landmarks, self.sample = (self.sample, self.stage), resampled()
         self.stage = self.stage.seen_as(self.sample)
+        posed = self._with_quick_loss(exact) if may_square else exact
         for turn, rung in enumerate(RUNGS):
             if may_be_exact and before and rung**2 > RIVAL * self.vectors * part:
                 break
             self.resources.progress("Choosing landmarks", turn / len(RUNGS))
-            held, _ = self._answers(exact.trusting(landmarks=_for_all(rung, self.stage.examples, exact)), None)
+            held = self._on_landmarks(posed, rung)
             previous = self.parameters
             if held or not before:
-                self.parameters, self.held = exact.trusting(landmarks=_for_all(rung, self.sample, exact)), held
+                self.parameters, self.held = posed.trusting(landmarks=_for_all(rung, self.sample, exact)), held
             if not held or not probe:  # the time is up
                 return
             if before and self._is_better(probe, held):
@@ -160,6 +161,17 @@ class _Climb:
                 return
             place, self.held = compass.search(held, [])
             self.parameters, self.points = origin.at(place, self.stage.examples), self.points + compass.points
+
+    def _with_quick_loss(self, p: Parameters) -> Parameters:
+        """Give a classifier the squared loss, under which the scales were learnt, unless it is clearly worse."""
+        if p.loss != "linear" or self.sample.classes is None:
+            return p
+        squared = p.trusting(loss="squared")
+        linear, other = (self._on_landmarks(each, RUNGS[0]) for each in (p, squared))
+        return squared if linear and other and not self._is_better(linear, other) else p
+
+    def _on_landmarks(self, p: Parameters, rung: int) -> OutOfFold | None:
+        return self._answers(p.trusting(landmarks=_for_all(rung, self.stage.examples, p)), None)[0]
 
     def _answers(self, p: Parameters, size: int | None) -> tuple[OutOfFold | None, int]:
         """Return the answers of a machine that is trained on so many rows or on all, and its support vectors."""

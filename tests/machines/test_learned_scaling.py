@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rhulsv
-from rhulsv.models.steps.learning import ascent, likelihood
+from rhulsv.models.steps.learning import ascent, likelihood, restricted
 from rhulsv.models.steps.learning.views import Batch, View
 from rhulsv.models.steps.warps import Cuts, pieces_of
 from rhulsv.training.given import Given
@@ -39,17 +39,45 @@ def test_left_out_errors_are_those_of_solving_again_and_their_derivative_is_righ
 
 
 @pytest.mark.parametrize("kernel", ["matern", "rbf", "laplacian"])
-def test_a_views_gradient_matches_differences(kernel):
+@pytest.mark.parametrize("count", [None, 9])
+def test_a_views_gradient_matches_differences(kernel, count):
     rng = np.random.default_rng(0)
-    X, W = rng.normal(size=(40, 5)) ** 3, covariance(rng, 40)
+    X, W = rng.normal(size=(40, 5)) ** 3, covariance(rng, 40)[:, :count]
     cuts = Cuts.of(X)
     pieces = pieces_of(X, cuts.knots)
     batch = Batch(X, pieces, (X - cuts.ends[:, :-1].take(pieces)) / np.diff(cuts.ends).take(pieces))
     view = View(kernel, cuts, np.array([0, 1, 1, 2, 3]), X.var(axis=0).sum())
-    unknowns = view.start(batch, rng) + 0.2 * rng.normal(size=len(view.priors))
+    unknowns = view.start(batch, rng) + 0.2 * rng.normal(size=len(view.priors()))
     step = 1e-6 * rng.normal(size=len(unknowns))
-    above, below, _ = (np.vdot(W, view.kernel_matrix(unknowns + k * step, batch)) for k in (1, -1, 0))
+    above, below, _ = (np.vdot(W, view.kernel_matrix(unknowns + k * step, batch, count)) for k in (1, -1, 0))
     assert view.gradient(W, batch) @ step == pytest.approx((above - below) / 2, rel=1e-4)
+
+
+def test_the_derivative_of_a_fit_on_landmarks_matches_differences():
+    rng = np.random.default_rng(0)
+    K, Y, weights = covariance(rng, 40)[:, :6], rng.normal(size=(40, 2)), rng.uniform(0.5, 2, 40)
+
+    def fitted(K):
+        """The weighted squares of the errors, and the penalty, of ridge regression with a free bias."""
+        A, penalty = np.c_[K[6:], np.ones(34)], 3 * np.pad(K[:6], (0, 1))
+        own = np.linalg.solve(A.T * weights[6:] @ A + penalty, A.T * weights[6:] @ Y[6:])
+        return weights[6:] @ ((Y[6:] - A @ own) ** 2).sum(axis=1), np.vdot(own, penalty @ own)
+
+    step, variance = 1e-7 * covariance(rng, 40)[:, :6], fitted(K)[0] / 68
+    change = (sum(fitted(K - step)) - sum(fitted(K + step))) / (4 * variance)
+    assert np.vdot(restricted.derivative(K, Y, weights, 3, False), step) == pytest.approx(change, rel=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_scales_for_landmarks_become_steep_where_the_labels_jump(classes, monkeypatch):
+    monkeypatch.setattr(ascent, "PLENTY", 1000)
+    monkeypatch.setattr(restricted, "LANDMARKS", 48)
+    X = np.c_[np.random.default_rng(0).random((3000, 3)), np.ones(3000)]
+    y = ((X[:, 0] > 0.3) * 1 + (X[:, 1] > 0.6)) % classes
+    machine = rhulsv.train(X, y, landmarks=48, loss="squared", **LEARNED)
+    ends = machine.transformed(np.array([[x, 0.5, 0.5, 1] for x in (0.27, 0.33, 0.7, 0.76)]))
+    assert np.abs(ends[1] - ends[0]).sum() > 5 * np.abs(ends[3] - ends[2]).sum()
+    assert np.mean(machine.predict(X) == y) > 0.99
 
 
 def test_robust_scaling_squashes_wild_cells_and_gives_gaps_an_attribute():
