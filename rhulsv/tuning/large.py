@@ -29,6 +29,7 @@ from rhulsv.tuning.stages import GROWTH, can_split, largest_stage
 
 PROBE_ROWS = 8000  # the exact machine on so many tells the share of support vectors, and is what landmarks must match
 QUICK, FEASIBLE = 1e9, 5e11  # rows x support vectors of the exact machine: seconds, and about an hour
+PACE = 3e8  # of those in a second, by which a time limit may put the exact machine out of reach
 RUNGS = (128, 256, 512, 1024, 2048, 4096)  # landmarks for each decision function
 RIVAL = 150  # landmarks squared for each support vector, at which the two machines begin to cost alike
 SPARE = 3e11  # rows x landmarks squared, up to which a doubling is kept even though it gained nothing clearly
@@ -81,7 +82,8 @@ def on_sample(sample: Examples, p: Parameters, rows: int, resources: Resources, 
     climb = _Climb(tuning, rows, own)
     with serial_blas():
         if is_open:
-            climb.add_landmarks(for_landmarks, may_be_exact, "loss" in first.tuned)
+            reach = min(FEASIBLE, max(PACE * resources.seconds_left, QUICK)) if may_be_exact else -1
+            climb.add_landmarks(for_landmarks, reach, "loss" in first.tuned)
         is_exact = climb.parameters.landmarks == "none"
         if is_open and is_exact and (p.kernel, chosen.kernel) == ("auto", "blend") and rows * climb.vectors > HEAVY:
             single = on_sample(sample, p.trusting(kernel="rbf", landmarks="none"), rows, resources)
@@ -114,13 +116,16 @@ class _Climb:
         self.vectors = rows * vectors / self.size if self.held else rows
         """About how many the exact machine would have."""
 
-    def add_landmarks(self, resampled: Callable[[], Examples], may_be_exact: bool, may_square: bool) -> None:
-        """Double the landmarks until that gains nothing, unless the exact machine is quick or they are not enough."""
+    def add_landmarks(self, resampled: Callable[[], Examples], reach: float, may_square: bool) -> None:
+        """Double the landmarks until that gains nothing, unless the exact machine is quick or they are not enough.
+
+        The exact machine is out of reach beyond so many rows x support vectors.
+        """
         probe, exact, before, are_enough = self.held, self.parameters, None, False
         part = _largest_part(self.sample, exact)
-        if may_be_exact and self.rows * self.vectors * part <= QUICK:
+        if self.rows * self.vectors * part <= min(QUICK, reach):
             return
-        may_be_exact = may_be_exact and self.rows * self.vectors <= FEASIBLE
+        may_be_exact = self.rows * self.vectors <= reach
         before_landmarks, self.sample = (self.sample, self.stage), resampled()
         self.stage = self.stage.seen_as(self.sample)
         posed = self._with_quick_loss(exact) if may_square else exact
@@ -129,6 +134,8 @@ class _Climb:
                 break
             self.resources.progress("Choosing landmarks", turn / len(RUNGS))
             held = self._on_landmarks(posed, rung)
+            if held and before and self._is_better(before, held):  # it was cut short, to leave time for the rest
+                return
             previous = self.parameters
             if held or not before:
                 self.parameters, self.held = posed.trusting(landmarks=_for_all(rung, self.sample, exact)), held

@@ -10,7 +10,14 @@ from rhulsv.models.voting import MANY_CLASSES
 from rhulsv.tuning.training import train
 
 ROWS = 2500  # enough for the loops of a large job
-SHAPES = {"narrow": (8, 1.0), "wide": (300, 1.0), "sparse": (300, 0.02), "text": (3000, 0.003), "plane": (2, 1.0)}
+SHAPES = {
+    "plane": (2, 1.0),
+    "narrow": (8, 1.0),
+    "wide": (300, 1.0),
+    "patchy": (600, 0.2),
+    "sparse": (300, 0.02),
+    "text": (3000, 0.003),
+}
 """Each shape of data has a number of attributes, and a share of entries that are not zero."""
 TOLERANCES = 1e-2, 1e-7  # float32 reaches the first. The second needs float64
 
@@ -62,6 +69,8 @@ REHEARSALS = [
     ),
     *(Rehearsal(shape, _kernel(name)) for name in ("poly", "sigmoid", "matern") for shape in ("narrow", "sparse")),
     Rehearsal("narrow", _kernel("blend", scaling="learned")),
+    Rehearsal("wide", _kernel("rbf", gamma=3, C=10, threads=2), rows=2 * ROWS),  # a core, and steps on two threads
+    Rehearsal("patchy", _kernel("rbf", gamma=3, C=10), rows=2 * ROWS, classes=3),
     Rehearsal("text", _kernel("poly")),
     Rehearsal("narrow", _kernel("rbf", C=30, gamma=2, machine="regression", epsilon=0.01)),
     Rehearsal("plane", _kernel("rbf", gamma=5000), rows=10_000),

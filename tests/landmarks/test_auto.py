@@ -77,6 +77,12 @@ def test_the_machine_is_exact_where_that_is_quick_or_asked_for(small_samples, mo
     assert not rhulsv.train(X, y, gamma=4, landmarks="none", **PLAIN).is_restricted
 
 
+def test_a_time_limit_puts_a_slow_exact_machine_out_of_reach(exact_is_slow, monkeypatch):
+    monkeypatch.setattr(large, "PACE", 1)
+    monkeypatch.setattr(large, "RUNGS", large.RUNGS[:2])
+    assert rhulsv.train(*chequered(ROWS), time_limit=1000, gamma=600, **PLAIN).is_restricted
+
+
 def test_a_time_limit_still_gives_a_machine(exact_is_slow):
     X, y, _ = noisy(ROWS)
     machine = rhulsv.train(X, y, time_limit=0.01)
