@@ -150,12 +150,9 @@ class Contest:
         return found._replace(place=place, held=held)
 
     def _on_better_scale(self, found: Finding) -> Finding:
-        """Logarithms need scales of their own, which are learnt only if they gain even on those of the targets."""
-        compass = Compass(found.stage, found.origin, self.names, self.resources)
-        if _lead([found._replace(held=compass.answers(found.place | {"target_scale": "log"}))], [found]) <= 0:
-            return found
+        """Logarithms get scales of their own. Any lead will do, since a long tail's few rows leave none clear."""
         logs = self._learned(found.design.trusting(target_scale="log"), found.stage)
-        return logs if compass.is_clear(_lead([logs], [found])) else found
+        return logs if _lead([logs], [found]) > 0 else found
 
 
 def _judging(stage: Stage) -> list[Stage]:

@@ -34,7 +34,7 @@ def peak_mb(monkeypatch):
 
         return measuring
 
-    for name in ("admit", "make_whole"):
+    for name in ("admit", "make_core", "make_whole"):
         monkeypatch.setattr(Cache, name, watched(getattr(Cache, name)))
     return lambda: max(totals) / MEGABYTE
 
@@ -67,8 +67,8 @@ def test_float64_takes_over_the_memory_of_float32(peak_mb):
 
 
 def test_a_working_set_gives_its_memory_back_before_the_whole_takes_more(peak_mb):
-    rhulsv.train(*blobs(9000, 100, spread=30), C=1, gamma=1e-5, scaling="none", memory_mb=30, tolerance=0.1)
-    assert 15 < peak_mb() <= 30
+    rhulsv.train(*blobs(9000, 100, spread=30), C=1, gamma=1e-5, scaling="none", memory_mb=10, tolerance=0.1)
+    assert 5 < peak_mb() <= 10
 
 
 def test_new_rows_do_not_give_each_function_a_copy_of_the_shared_matrix(peak_mb):

@@ -158,8 +158,9 @@ def test_plain_scaling_wins_where_it_is_clearly_better(monkeypatch):
     assert error(machine, X[200:], y[200:]) < error(learned, X[200:], y[200:])
 
 
-def test_a_target_that_multiplies_is_learnt_on_a_log_scale(tmp_path):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_that_multiplies_is_learnt_on_a_log_scale(tmp_path, seed):
+    rng = np.random.default_rng(seed)
     X = rng.uniform(-1, 1, (1600, 5))
     y = np.exp(1.2 * X.sum(axis=1) + 0.03 * rng.normal(size=len(X)))
     machine = rhulsv.train(X[:600], y[:600])
@@ -208,11 +209,13 @@ def test_a_machine_for_a_rare_class_is_chosen_for_its_metric(metric, least):
 
 
 def test_rare_ones_among_many_classes_are_weighted_for_balanced_accuracy():
-    rng = np.random.default_rng(0)
-    y = rng.choice(3, 4000, p=[0.92, 0.04, 0.04])
-    X = rng.normal(size=(4000, 3)) + 1.7 * np.eye(3)[y] * (y > 0)[:, None]
-    machine = rhulsv.train(X[:900], y[:900], metric="balanced_accuracy")
-    assert min((machine.predict(X[900:][y[900:] == each]) == each).mean() for each in range(3)) > 0.55
+    def least_recall(rng):
+        y = rng.choice(3, 4000, p=[0.92, 0.04, 0.04])
+        X = rng.normal(size=(4000, 3)) + 1.7 * np.eye(3)[y] * (y > 0)[:, None]
+        machine = rhulsv.train(X[:900], y[:900], metric="balanced_accuracy")
+        return min((machine.predict(X[900:][y[900:] == each]) == each).mean() for each in range(3))
+
+    assert np.mean([least_recall(np.random.default_rng(seed)) for seed in range(4)]) > 0.6
 
 
 def test_numbers_for_C_and_gamma_keep_the_usual_machine():
