@@ -21,18 +21,21 @@ from rhulsv.kernels.stored import BAND, CHUNK, add_stored, add_stored_exactly, c
 from rhulsv.runtime.hardware import (
     FRESH_MEMORY_COST,
     GATHER_COST,
+    HOLDING_COST,
+    LARGE_HOLDING_COST,
+    LARGE_MATRIX,
     MIRROR_COST,
     READ_COST,
     SHORTEST_TASK,
     SMALL_ROWS,
-    WORTH_HALVING,
 )
 from rhulsv.runtime.resources import Resources
 
 SYMMETRIC = 0.7  # of the cost, in a block: half its values, and the panels that cross the diagonal
 REPACKING = 150  # columns, whose values take as long as laying out their rows
 FEW_COLUMNS = 0.4  # of all. Narrow products save half of their values, and their own are then computed again
-MANY_COLUMNS, MOST_COLUMNS = 0.45, 0.75
+MANY_COLUMNS = 0.45  # of all. So many are left out of the cache, whose room a core will need
+REPEATS = 1.7  # the times that a solve computes each column of its support, if it does not hold the matrix
 TIME_TO_FILL = 0.5  # of the time that is left. Filling does not look at the clock, and leaves no machine to show
 
 
@@ -212,10 +215,13 @@ class Gram:
             self._cache.make_whole(self._square)
 
     def expect(self, columns: float) -> None:
-        """Hear how many columns may be needed. Most of them take longer than the whole matrix, which is symmetric."""
-        if self.source.cost > WORTH_HALVING and columns > MOST_COLUMNS * self.size:
-            self.fill()
-        if not (self.is_held or self._is_below_held):
+        """Hear how many columns may be needed. Many of them take longer than the whole matrix, which is symmetric."""
+        if self._is_below_held:
+            return
+        cost, holding = self.source.cost, HOLDING_COST if self.size < LARGE_MATRIX else LARGE_HOLDING_COST
+        if REPEATS * columns * cost > self.size * (cost / 2 + holding) and self._may_fill():
+            self.hold()
+        if not self.is_held:
             self._cache.is_open = columns < MANY_COLUMNS * self.size
             is_worth_it = 0 < columns < FEW_COLUMNS * self.size or columns > self.core_capacity
             if self.may_narrow and self.precision is not NARROW and is_worth_it:
@@ -223,13 +229,11 @@ class Gram:
                 self.__dict__.pop("_packed", None)
 
     def fill(self, order: Array | None = None) -> None:
-        """Hold the matrix if its values are worth caching, this precision is of use for them, and there is the time.
+        """Hold the matrix if its values are worth caching.
 
         It is read several times faster in an `order` of the examples that keeps together those that are taken together.
         """
-        if not self.keeps_columns or self._reordered or self.accuracy.rounding == math.inf:
-            return
-        if self.seconds(self.size) > TIME_TO_FILL * self.resources.seconds_left:
+        if not (self.keeps_columns and self._may_fill()):
             return
         if order is None:
             self.hold()
@@ -255,6 +259,11 @@ class Gram:
             store_columns(self.source, packed, self.rows[columns], (slots - slots[0], values), self.resources)
             cache.store[slots[0] :, new] = values
         cache.slots[columns] = slots
+
+    def _may_fill(self) -> bool:
+        """Tell whether this precision is of use for the whole matrix, and there is the time to compute it."""
+        has_time = self.seconds(self.size) <= TIME_TO_FILL * self.resources.seconds_left
+        return has_time and not self._reordered and self.accuracy.rounding < math.inf
 
     @property
     def _is_below_held(self) -> bool:

@@ -34,6 +34,7 @@ ATTRIBUTE_COST = 0.03  # more for each attribute, where the formula takes them o
 LIST_COST = 0.04  # more for starting on an example's list of entries
 NEAR_COST, SLICED_COST, FAR_COST = 0.012, 0.026, 0.03  # more for each listed entry, by how the panel fits the caches
 WORTH_NARROWING = 24  # attributes, from which 16-bit dot products repay the close calls that they leave
+WORTH_NARROW_TRAINING = 1.5  # from this cost of a value, they repay computing the support's residuals again
 FUNCTION_COST, LOOKUP_COST = 20.0, 2.0  # guesses, for a value from a user's function and from a user's matrix
 
 # The largest problem whose kernel values come from NumPy, so that it compiles no loop for them (first, interfaces).
@@ -57,7 +58,8 @@ GATHER_COST = 0.3  # more to pick it out of a longer column; each cache line tha
 MIRROR_COST = 0.33  # to copy it across the diagonal
 FRESH_MEMORY_COST = 0.8  # to write it to memory that has not been used before; a cheaper value is not worth caching
 WORTH_A_CORE = 0.45  # from this cost, many free variables are solved faster on a held matrix than a block at a time
-WORTH_HALVING = 1.5  # from this cost, the half that symmetry saves repays computing columns that may never be used
+HOLDING_COST = 0.4  # for each value of a whole matrix, to write half of them and mirror those
+LARGE_MATRIX, LARGE_HOLDING_COST = 8192, 3.0  # from so many rows on, a virtual machine may have to get the pages first
 
 # The optimizers, in nanoseconds (training, optimizers).
 SMO_STEP_COST, SMO_STEP_OVERHEAD = 0.4, 150  # for each variable of the block, and as if it had this many more

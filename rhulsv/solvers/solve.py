@@ -18,7 +18,7 @@ from rhulsv.arrays import Array
 from rhulsv.errors import InputError
 from rhulsv.kernels.accuracy import NARROW
 from rhulsv.kernels.gram import Gram
-from rhulsv.runtime.hardware import WORTH_HALVING
+from rhulsv.runtime.hardware import WORTH_NARROW_TRAINING
 from rhulsv.solvers import certificate
 from rhulsv.solvers.blocks import BlockSolver
 from rhulsv.solvers.budget import Budget, StallDetector
@@ -105,7 +105,9 @@ def _suits_float32(qp: QP, gram: Gram, tolerance: float, settings: SolverSetting
 
 def _suits_narrowing(qp: QP, gram: Gram, tolerance: float) -> bool:
     source = gram.source
-    if not (getattr(source, "gains_by_narrowing", False) and source.cost > WORTH_HALVING and gram.size > NARROW_ROWS):
+    if not (
+        getattr(source, "gains_by_narrowing", False) and source.cost > WORTH_NARROW_TRAINING and gram.size > NARROW_ROWS
+    ):
         return False
     return _largest_alpha(qp) * source.accuracy(NARROW).rounding <= NARROW_SLACK * tolerance
 
