@@ -21,13 +21,11 @@ from rhulsv.kernels.stored import BAND, CHUNK, add_stored, add_stored_exactly, c
 from rhulsv.runtime.hardware import (
     FRESH_MEMORY_COST,
     GATHER_COST,
-    HOLDING_COST,
-    LARGE_HOLDING_COST,
-    LARGE_MATRIX,
     MIRROR_COST,
     READ_COST,
     SHORTEST_TASK,
     SMALL_ROWS,
+    holding_cost,
 )
 from rhulsv.runtime.resources import Resources
 
@@ -218,15 +216,17 @@ class Gram:
         """Hear how many columns may be needed. Many of them take longer than the whole matrix, which is symmetric."""
         if self._is_below_held:
             return
-        cost, holding = self.source.cost, HOLDING_COST if self.size < LARGE_MATRIX else LARGE_HOLDING_COST
-        if REPEATS * columns * cost > self.size * (cost / 2 + holding) and self._may_fill():
+        size, cost = self.size, self.source.cost
+        if REPEATS * columns * cost > size * (cost / 2 + holding_cost(size * size)) and self._may_fill():
             self.hold()
-        if not self.is_held:
-            self._cache.is_open = columns < MANY_COLUMNS * self.size
-            is_worth_it = 0 < columns < FEW_COLUMNS * self.size or columns > self.core_capacity
-            if self.may_narrow and self.precision is not NARROW and is_worth_it:
-                self.precision = NARROW
-                self.__dict__.pop("_packed", None)
+        if self.is_held:
+            return
+        is_worth_it = 0 < columns < FEW_COLUMNS * size or columns > self.core_capacity
+        if self.may_narrow and self.precision is not NARROW and is_worth_it:
+            self.precision = NARROW
+            self.__dict__.pop("_packed", None)
+        saving = (REPEATS - 1) * cost / (2 if self.precision is NARROW else 1)
+        self._cache.is_open = columns < MANY_COLUMNS * size and saving > holding_cost(columns * size)
 
     def fill(self, order: Array | None = None) -> None:
         """Hold the matrix if its values are worth caching.

@@ -58,8 +58,7 @@ GATHER_COST = 0.3  # more to pick it out of a longer column; each cache line tha
 MIRROR_COST = 0.33  # to copy it across the diagonal
 FRESH_MEMORY_COST = 0.8  # to write it to memory that has not been used before; a cheaper value is not worth caching
 WORTH_A_CORE = 0.45  # from this cost, many free variables are solved faster on a held matrix than a block at a time
-HOLDING_COST = 0.4  # for each value of a whole matrix, to write half of them and mirror those
-LARGE_MATRIX, LARGE_HOLDING_COST = 8192, 3.0  # from so many rows on, a virtual machine may have to get the pages first
+HOLDING_COST, LARGE_HOLDING_COST, MANY_VALUES = 0.4, 3.0, 2**25  # see `holding_cost`
 
 # The optimizers, in nanoseconds (training, optimizers).
 SMO_STEP_COST, SMO_STEP_OVERHEAD = 0.4, 150  # for each variable of the block, and as if it had this many more
@@ -84,3 +83,12 @@ ATTRIBUTE_WORK = 150  # for each attribute of a kernel that takes them one by on
 
 # One kernel value on a GPU, in nanoseconds. These are guesses from an H100's data sheet (gpu).
 GPU_FORMULA_COST, GPU_TERM_COST = 2e-3, 1e-4  # for any value, and more for each term of its dot product
+
+
+def holding_cost(values: float) -> float:
+    """Return the nanoseconds that it takes to hold each of so many kernel values.
+
+    A large store is new memory from the system. On one virtual machine, a value's share of that took 0.2 ns if the
+    pages had just been in use and 9 ns if not, so the figure for many values is a compromise.
+    """
+    return HOLDING_COST if values < MANY_VALUES else LARGE_HOLDING_COST
