@@ -48,7 +48,7 @@ def test_the_solution_on_a_core_is_optimal(settings, monkeypatch):
 
 @pytest.mark.parametrize(("C", "far", "is_spared"), [(10, 0, True), (10, 40, False), (1000, 40, False)])
 def test_a_few_probes_spare_the_float64_check_only_where_rounding_is_small(C, far, is_spared, monkeypatch):
-    X, y = problem(3000, 200)
+    X, y = problem(4500, 200)
     X[:12] += far  # a distant cluster, whose own values lose digits
     y, refreshed = np.sign(y), calls(monkeypatch, Iterate, "refresh")
     machine = rhulsv.train(X, y, C=C, gamma=1 / 600, scaling="none")

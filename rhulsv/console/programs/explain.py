@@ -10,7 +10,8 @@ multi-class machine, a regression or a novelty detector.
 
 Each column of DATA is shuffled in turn, and its importance is how much worse
 the machine then does. DATA needs labels, and may be the training file: each
-row is then left out of the machine before it is scored.
+row is then left out of the machine before it is scored. Imported, L1 and
+logistic machines cannot leave a row out, so give them other rows.
 
 On wide data, fresh machines are also cross-validated on the leading columns
 alone, to show how many are needed."""
@@ -23,7 +24,7 @@ EXAMPLES = """\
 def main(arguments: list[str]) -> int:
     flags = "--plot", "--scaled", "--label", *READING_FLAGS, *OUTPUT_FLAGS
     parser = Parser("rhulsv explain", DESCRIPTION, *flags, usage="MACHINE DATA", examples=EXAMPLES)
-    parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM model")
+    parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM or LIBLINEAR model")
     parser.add_argument("data", metavar="DATA", help="labelled rows like those it was trained on; - is standard input")
     parser.add_argument(
         "--select",

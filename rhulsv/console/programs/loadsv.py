@@ -20,7 +20,7 @@ EXAMPLES = """\
 def main(arguments: list[str]) -> int:
     flags = "--predictions", "--plot", "--scaled", "--label", "--metric", *READING_FLAGS, *OUTPUT_FLAGS
     parser = Parser("loadsv", DESCRIPTION, *flags, usage="MACHINE [DATA]", examples=EXAMPLES)
-    parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM model")
+    parser.add_argument("machine", metavar="MACHINE", help="a machine file, or a LIBSVM or LIBLINEAR model")
     parser.add_argument(
         "data", metavar="DATA", nargs="?", help="rows like those it was trained on; - is standard input"
     )
