@@ -37,6 +37,7 @@ HEAVY = 2e10  # rows x support vectors, from which the exact machine has a singl
 FAR_BEHIND, CATCHING_UP = 0.1, 2  # landmarks that trail the probe by this share of the loss, and so many gains, give up
 UNSETTLED = 0.05  # of the loss; the last doubling must gain less, or the landmarks were not enough
 WORTH_DOUBLING = 0.01  # of the loss
+PROMISING = 0.03  # what a doubling must gain for a costly one to be tried next, which will gain about a third of that
 STILL_LEARNING = 0.1  # of the loss: what more rows must gain, for a search on them to be worth its time
 EFFORT = 16
 
@@ -149,6 +150,8 @@ class _Climb:
             elif before and not self._is_better(held, before):
                 if self.rows * part * rung**2 > SPARE:
                     self.parameters, self.held = previous, before
+                return
+            elif before and self.rows * part * (2 * rung) ** 2 > SPARE and not self._is_better(held, before, PROMISING):
                 return
             are_enough = before is not None and not self._is_better(held, before, UNSETTLED)
             before = held
