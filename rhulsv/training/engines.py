@@ -314,7 +314,7 @@ class LandmarkEngine(_Uncached):
     @cached_property
     def basis(self) -> tuple[Array, Basis]:
         """The landmarks' positions among its examples, and their basis."""
-        chosen = self.candidates.among(self.index)
+        chosen = self.candidates.among(self.kernel, self.X, self.index)
         basis = Basis.of(self.kernel, self.X, self.index[chosen])
         return chosen[places_among(self.index[chosen], basis.kept)], basis
 

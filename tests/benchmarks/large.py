@@ -1,7 +1,7 @@
 """The whole job with no settings on very many rows, beside LightGBM with its own and the best possible score.
 
-Cases: a generator (`waves`, `logistic`, `friedman`, `chequers`, `shells`, `loans`), a size (`100k`, `1m`, `10m`),
-`covtype`, `shards` and `wide_shards`. With none, every generator runs at the first two sizes.
+Cases: the name of one of `GENERATORS`, a size (`100k`, `1m`, `10m`), `covtype`, `shards` and `wide_shards`. With none,
+every generator runs at the first two sizes.
 """
 
 import tempfile
@@ -62,7 +62,28 @@ def loans(random, rows):
     return X, np.sign(f + random.logistic(size=rows)), np.where(f < 0, -1, 1)
 
 
-GENERATORS = {each.__name__: each for each in (waves, logistic, friedman, chequers, shells, loans)}
+def mixture(random, rows):
+    """No constant was chosen on this generator or the next."""
+    centres, signs = 1.3 * np.random.default_rng(5).normal(size=(24, 5)), np.resize([1, -1], 24)
+    own = random.integers(len(centres), size=rows)
+    X = random.normal(size=(rows, 14))
+    X[:, :5] = centres[own] + 0.7 * X[:, :5]
+    f = sum(
+        sign * np.exp(-((X[:, :5] - centre) ** 2).sum(axis=1) / 0.98)
+        for centre, sign in zip(centres, signs, strict=True)
+    )
+    return X, signs[own], np.sign(f)
+
+
+def demand(random, rows):
+    X = np.hstack([random.random((rows, 3)) * [24, 7, 365], random.normal(size=(rows, 9))])
+    hour, day, season = X[:, 0], X[:, 1], np.cos(2 * np.pi * X[:, 2] / 365)
+    peaks = np.exp(-((hour - 8) ** 2) / 4) + np.exp(-((hour - 18) ** 2) / 8)
+    f = 4 * peaks * np.where(day < 5, 1, 0.4) + np.abs(season + X[:, 3] / 2) + np.tanh(X[:, 4] * X[:, 5])
+    return X, f + random.normal(size=rows), f
+
+
+GENERATORS = {each.__name__: each for each in (mixture, demand, waves, logistic, friedman, chequers, shells, loans)}
 
 
 def drawn(name, rows, seed=0):

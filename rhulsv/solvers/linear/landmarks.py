@@ -33,6 +33,15 @@ TIMED_ROWS, LAST_PASSES = 2**14, 3
 MOST_HELD = 2**28  # bytes of features, whatever memory there is
 
 
+def matrix_of(kernel: Kernel, X: Matrix, rows: Array) -> Array:
+    """Return the kernel matrix of some rows of X, in float64."""
+    with np.errstate(all="ignore"):
+        K = rectangle_of(kernel, kernel.stored(X, rows))(X[rows])
+    if not np.isfinite(K).all():
+        raise kernel.overflow()
+    return K
+
+
 @dataclass(frozen=True)
 class Basis:
     """An orthonormal basis of the span of some landmarks."""
@@ -51,10 +60,7 @@ class Basis:
     @classmethod
     def of(cls, kernel: Kernel, X: Matrix, rows: Array) -> "Basis":
         """Return the basis of some rows of X, by Cholesky's method with pivots."""
-        with np.errstate(all="ignore"):
-            K = rectangle_of(kernel, kernel.stored(X, rows))(X[rows])
-        if not np.isfinite(K).all():
-            raise kernel.overflow()
+        K = matrix_of(kernel, X, rows)
         if (largest := float(K.diagonal().max())) <= 0:  # the span holds nothing but zero
             kept, inverse = rows[:1], np.zeros((1, 1))
         else:

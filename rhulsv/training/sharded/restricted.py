@@ -22,7 +22,7 @@ from rhulsv.solvers.linear.summed import Summand, solve_summed
 from rhulsv.training.assembly import assemble
 from rhulsv.training.examples import Examples
 from rhulsv.training.formulations import Fit
-from rhulsv.training.landmarks import Candidates, places_among
+from rhulsv.training.landmarks import Candidates, places_among, pool_sizes
 from rhulsv.training.machines import TASK
 from rhulsv.training.parts import fit_of, tolerance_for
 from rhulsv.training.sampling import codes_of, distinct, keys_of, leading
@@ -64,7 +64,7 @@ def train_restricted(census: Census, plan: Plan, sample: Examples, resources: Re
     p, (pool, places) = plan.parameters, _offered(census, plan, resources)
     candidates, subproblems, kernel = Candidates.of(pool, p), divide(pool, p), Kernel.of(p)
     bases = {
-        (each.positive, each.negative): Basis.of(kernel, pool.X, each.rows[candidates.among(each.rows)])
+        (each.positive, each.negative): Basis.of(kernel, pool.X, each.rows[candidates.among(kernel, pool.X, each.rows)])
         for each in subproblems
     }
     shards = Pieces(resources, RestrictedShard, [(path, plan, bases, 1 / len(census.counts)) for path in census.counts])
@@ -104,5 +104,5 @@ def _offer(plan: Plan, path: str) -> tuple[Matrix, Array, Array]:
     for block in row_blocks(examples.X):
         check_domain(Z := through(plan.transform, examples.X[block]), p.kernel_type)
         keys.append(keys_of(Kernel.kind_of(p), Z, codes[block], p.seed))
-    rows = leading(distinct(np.concatenate(keys)), codes, np.full(codes.max() + 1, p.landmarks))
+    rows = leading(distinct(np.concatenate(keys)), codes, pool_sizes(np.full(codes.max() + 1, p.landmarks)))
     return through(plan.transform, examples.X[rows]), examples.y[rows], rows
