@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
-STRIP_BYTES = 512 if binding.get_host_cpu_features().get("avx512f") else 128  # a quarter of the registers
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # as numba has them
+STRIP_BYTES = 512 if "+avx512f" in FEATURES.split(",") else 128  # a quarter of the registers
 HALF_BYTES = STRIP_BYTES // 2
 REGISTER_BYTES = 64 if STRIP_BYTES == 512 else 32
 STRIP = 128
