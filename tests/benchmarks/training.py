@@ -22,7 +22,7 @@ from tests.benchmarks.harness import print_head, print_row, timed
 
 WARM_UP_ROWS = 1500
 PREDICTED_ROWS, PREDICTED_CELLS = 10_000, 20_000_000
-SEED, PROBLEMS = 2027, 30  # of the family. Change the seed once the solver has been tuned on it
+SEED, PROBLEMS = 2028, 30  # of the family. Change the seed once the solver has been tuned on it
 HEAT = 4  # a heat has one in so many rows
 LITTLE_MEMORY = {"covtype-100k": 500, "images": 200, "embeddings": 200}  # MB; 200 is the estimators' default
 GROUPS = {"tables": TABLES, "wide": WIDE, "standard": STANDARD, "shapes": SHAPES}

@@ -46,6 +46,25 @@ def test_the_solution_on_a_core_is_optimal(settings, monkeypatch):
     check_optimal(machine, X, y, np.ones(len(y)))
 
 
+def test_free_variables_take_turns_in_a_core_that_is_too_small(monkeypatch):
+    (X, y), cores = problem(6000, 120), calls(monkeypatch, Gram, "take_core")
+    machine = rhulsv.train(X, np.sign(y), C=10, gamma=1 / 120, scaling="none", memory_mb=16)
+    is_free = abs(machine.functions.expansion.coefficients) < 10
+    assert machine.status == "optimal"
+    assert 1000 < max(cores) <= 2048 < np.count_nonzero(is_free)
+    check_optimal(machine, X, np.sign(y), np.ones(len(y)))
+
+
+def test_the_matrix_is_computed_once_where_half_the_rows_are_support_vectors(monkeypatch):
+    (X, y), held = problem(1500, 400), []
+    hold = Gram.hold
+    monkeypatch.setattr(Gram, "hold", lambda self: held.append(self.size) or hold(self))
+    X[:, 4:] /= 6
+    machine = rhulsv.train(X, np.sign(y), C=1, gamma=0.02, scaling="none")
+    assert 0.4 < len(machine.support) / len(y) < 0.7
+    assert len(y) in held
+
+
 @pytest.mark.parametrize(("C", "far", "is_spared"), [(10, 0, True), (10, 40, False), (1000, 40, False)])
 def test_a_few_probes_spare_the_float64_check_only_where_rounding_is_small(C, far, is_spared, monkeypatch):
     X, y = problem(4500, 200)
