@@ -251,9 +251,20 @@ class Gram:
         columns = np.flatnonzero((origin >= 0) & (before.slots[origin] >= 0))[: cache.room]
         if old.precision is not self.precision or cache.used or not len(columns):
             return
+        new, copy = np.flatnonzero(origin < 0), partial(copy_stored, before.store, before.slots[origin[columns]])
+
+        def write(matrix: Array) -> None:
+            copy(origin.clip(0), matrix, columns, 0, len(columns))
+            if len(new):
+                store_columns(self.source, self._packed, self.rows[new], (new, matrix), self.resources)
+                matrix[:, new] = matrix[new].T
+
+        if old.is_held and len(columns) + len(new) == cache.capacity == self.size:
+            cache.make_whole(write)
+            return
         slots = cache.admit(columns)[0]
-        copy_stored(before.store, before.slots[origin[columns]], origin.clip(0), cache.store, slots, 0, len(slots))
-        if len(new := np.flatnonzero(origin < 0)):
+        copy(origin.clip(0), cache.store, slots, 0, len(slots))
+        if len(new):
             values: Array = np.empty((len(columns), len(new)), self.dtype)
             packed = self.source.pack(self.rows[new], self.dtype, self.resources)
             store_columns(self.source, packed, self.rows[columns], (slots - slots[0], values), self.resources)

@@ -8,14 +8,14 @@ processor. No record of those timings was kept. `python -m tests.benchmarks cost
 thread, and on that processor gave, in nanoseconds:
 
     operation                         assumed   measured
-    kernel value, 4 attributes           0.17       0.25
-    kernel value, 20 attributes          0.31       0.55
-    kernel value, 200 attributes         1.9        3.4
-    kernel value, 784 attributes         7.2       13
-    kernel value, sparse text            0.71       0.55
+    kernel value, 4 attributes           0.17       0.17
+    kernel value, 20 attributes          0.31       0.28
+    kernel value, 200 attributes         1.9        1.7
+    kernel value, 784 attributes         7.2        6.3
+    kernel value, sparse text            0.71       0.54
     cached kernel value                  0.25       0.12
-    SMO step on 1,536 variables        670        310
-    product in Cholesky                  0.035      0.043
+    SMO step on 1,536 variables        670        350
+    product in Cholesky                  0.035      0.036
     entry of a linear pass               0.2        0.11
 
 So a figure is good to about a factor of two, and the time limit relies on timings of its own (`gram.Pace`). After

@@ -53,7 +53,7 @@ class Candidates:
         """Return the landmarks of a function that is trained on these rows of X, as positions among them."""
         codes = self.codes[rows]
         pool = leading(distinct(self.keys[rows]), codes, pool_sizes(self.quotas))
-        pools = ((pool[codes[pool] == code], self.quotas[code]) for code in np.unique(codes[pool]))
+        pools = ((pool[codes[pool] == code], int(self.quotas[code])) for code in np.unique(codes[pool]))
         return np.concatenate([own[_spread(kernel, X, rows[own], quota)] for own, quota in pools])
 
 

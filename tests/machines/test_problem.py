@@ -55,13 +55,18 @@ def test_any_sequence_of_changes_ends_at_the_cold_objective(kind, seed, toleranc
 @pytest.fixture
 def computed(monkeypatch):
     """A function that gives the number of kernel values computed since it was last called."""
-    counts, sweep = [], Computed.sweep
+    counts, sweep, square = [], Computed.sweep, Computed.square
 
     def counting(self, packed, columns, coefficients, sums, *others):
         counts.append(len(columns) * sums.shape[1])
         sweep(self, packed, columns, coefficients, sums, *others)
 
+    def counting_half(self, packed, rows, *others):
+        counts.append(len(rows) ** 2 // 2)
+        square(self, packed, rows, *others)
+
     monkeypatch.setattr(Computed, "sweep", counting)
+    monkeypatch.setattr(Computed, "square", counting_half)
     return lambda: sum(counts.pop() for _ in list(counts))
 
 
