@@ -44,7 +44,7 @@ def compare_grids(name):
 
     X, y = GRIDS[name]()
     seconds, found = timed(lambda: grid.search(request(X, y, scaling="none"), Scheme(), AXES), enough=4)
-    folds = PredefinedSplit(Scheme().split(request(X, y, scaling="none").examples, 0))
+    folds = PredefinedSplit(Scheme().split(request(X, y, scaling="none").with_copies_grouped().examples, 0))
     GridSearchCV(SVC(), {"C": [1]}, n_jobs=-1).fit(*blobs(50))  # starts its worker processes
     peer = GridSearchCV(SVC(cache_size=1000), AXES, cv=folds, n_jobs=-1, refit=False)
     peer_seconds, _ = timed(lambda: peer.fit(X, y), enough=1e-9)

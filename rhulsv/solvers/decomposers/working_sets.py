@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rhulsv.arrays import LINE, Array
-from rhulsv.runtime.hardware import WORTH_A_CORE
+from rhulsv.runtime.hardware import MANY_VALUES, WORTH_A_CORE
 from rhulsv.solvers.blocks import BlockSolver
 from rhulsv.solvers.decomposers.selection import least, most_violating, violations
 from rhulsv.solvers.iterate import Iterate
@@ -95,6 +95,8 @@ def _with_core(iterate: Iterate, now: Standing, likely: float, solver: BlockSolv
     many_free = likely * now.frees > now.support * max(MANY_FREE, FREE_SHARE * (now.frees + joining))
     if not (many_free and gram.source.cost > WORTH_A_CORE and solver.steps_quickly):
         return None
+    if not gram.keeps_columns:  # cheap values do not repay a large store that is mostly for variables at a bound
+        joining = min(joining, max(math.isqrt(MANY_VALUES) - now.frees, now.frees // 2))
     active = max(likely * now.frees / now.support, now.frees + joining)
     if active > (WHOLE_IF_HELD if gram.is_held else WHOLE) * gram.size and budget.can_afford(gram.size, gram):
         gram.hold()
