@@ -5,12 +5,14 @@ import numpy as np
 from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.kernels.strips import REGISTER_BYTES, prefetch, transpose
 from rhulsv.runtime.compiling import compiler
+from rhulsv.runtime.scalars import larger, smaller
 
 AHEAD = 8  # examples; they lie all over memory, so each is sent for this long before it is needed
 SAME = 2.0**-22  # relative
 SCRAMBLE = 0x2C1B3C6D  # an odd multiplier that mixes bits well
 
-compiled = compiler(fastmath={"reassoc", "contract"})
+compiled = compiler(fastmath={"reassoc", "contract"}, allocates=False)
+allocating = compiler(fastmath={"reassoc", "contract"})
 
 
 @compiled
@@ -57,7 +59,7 @@ def list_entries(X: Array, origin: Array, starts: Array, places: Array, values: 
             places[e], values[e] = 0, 0
 
 
-@compiled
+@allocating
 def listed_norms(starts: Array, values: Array) -> Array:
     norms = np.zeros(len(starts) - 1)
     for i in range(len(norms)):
@@ -66,7 +68,7 @@ def listed_norms(starts: Array, values: Array) -> Array:
     return norms
 
 
-@compiled
+@allocating
 def rare_last(starts: Array, places: Array, values: Array, frequent: Array, ranks: Array) -> tuple[Array, Array, Array]:
     """Reorder each example's entries with the frequent ones first, and give each place as a rank among its own kind."""
     splits, new_places, new_values = np.empty_like(starts[1:]), np.empty_like(places), np.empty_like(values)
@@ -101,17 +103,32 @@ def gather(X: Array, origin: Array, unit: float | None, index: Array, rows: Arra
                 narrow[k] = np.int32(fine + noise) >> 8
 
 
-@compiled
 def pack_dense(X: Array, origin: Array, unit: float | None, index: Array, panels: Array, first: int, last: int) -> None:
     """Write all of some panels, with zeros after the last example."""
-    (attributes, width), side = panels.shape[1:], REGISTER_BYTES // panels.itemsize
-    lines, corner = np.zeros((side, attributes + side), panels.dtype), np.empty((side, side), panels.dtype)
+    side = REGISTER_BYTES // panels.itemsize
+    lines, corner = np.zeros((side, panels.shape[1] + side), panels.dtype), np.empty((side, side), panels.dtype)
+    _pack_dense(X, origin, unit, index, panels, lines, corner, first, last)
+
+
+@compiled
+def _pack_dense(
+    X: Array,
+    origin: Array,
+    unit: float | None,
+    index: Array,
+    panels: Array,
+    lines: Array,
+    corner: Array,
+    first: int,
+    last: int,
+) -> None:
+    attributes, width, side = panels.shape[1], panels.shape[2], REGISTER_BYTES // panels.itemsize
     whole = attributes - attributes % side
     for row in range(first * width, last * width, side):
-        panel, offset, count = panels[row // width], row % width, min(max(len(index) - row, 0), side)
-        for i in range(row + side, min(row + 2 * side, len(index))):
+        panel, offset, count = panels[row // width], row % width, smaller(larger(len(index) - row, 0), side)
+        for i in range(row + side, smaller(row + 2 * side, len(index))):
             prefetch(X, index[i] * len(origin))
-        gather(X, origin, unit, index[row:], lines, 0, count)
+        gather(X, origin, unit, index[row:], lines, np.int64(0), count)  # a literal would compile it again
         lines[count:] = 0
         for k in range(0, whole, side):
             transpose(lines, 0, k, panel, k, offset)
@@ -121,7 +138,7 @@ def pack_dense(X: Array, origin: Array, unit: float | None, index: Array, panels
                 panel[k, np.uint64(offset + i)] = corner[k - whole, i]
 
 
-@compiled
+@allocating
 def pack_frequent(
     starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array, first: int, last: int
 ) -> None:
@@ -129,9 +146,10 @@ def pack_frequent(
     width, final = panels.shape[2], len(index) - 1
     for number in range(first, last):
         panels[number].ravel()[:] = 0
-        for offset in range(min(width, len(index) - number * width)):
+        for offset in range(smaller(width, len(index) - number * width)):
             row = number * width + offset
-            far, near, i = index[min(row + 2 * AHEAD, final)], starts[index[min(row + AHEAD, final)]], index[row]
+            far, near = index[smaller(row + 2 * AHEAD, final)], starts[index[smaller(row + AHEAD, final)]]
+            i = index[row]
             prefetch(starts, far)
             prefetch(places, near)
             prefetch(values, near)
@@ -140,7 +158,7 @@ def pack_frequent(
                 panels[number, np.uint32(places[e]), offset] = values[e]
 
 
-@compiled
+@allocating
 def pack_rare(
     starts: Array, splits: Array, places: Array, values: Array, index: Array, panels: Array, rare: int
 ) -> tuple[Array, Array, Array]:

@@ -10,22 +10,23 @@ import numpy as np
 
 from rhulsv.arrays import Array
 from rhulsv.kernels.strips import HALF_BYTES, as_real, filled_like, load_half, plus, put, times
-from rhulsv.runtime.compiling import compiler
+from rhulsv.runtime.compiling import helper
+from rhulsv.runtime.scalars import smaller
 
 TOGETHER = 6  # columns, whose sums over half a strip fill three quarters of the registers
 RUN = 256  # attributes. So much of a panel stays in the second-level cache while a tile's columns meet it
 
 
-@compiler(fastmath={"contract"}, allocates=False)
+@helper(fastmath={"contract"}, no_cpython_wrapper=True)
 def dense_dots(columns: Array, chosen: Array, panel: Array, rows: int, scale: float, tile: Array) -> None:
     """Put scale * columns[chosen] @ panel[:, :rows] in the tile, which has a multiple of six lines."""
     last, lanes = len(chosen) - 1, HALF_BYTES // panel.itemsize
     for begin in range(0, len(panel), RUN):
-        attributes = range(np.uint64(begin), np.uint64(min(begin + RUN, len(panel))))
+        attributes = range(np.uint64(begin), np.uint64(smaller(begin + RUN, len(panel))))
         for i in range(0, len(chosen), TOGETHER):
-            p, q, r = np.uint64(chosen[i]), np.uint64(chosen[min(i + 1, last)]), np.uint64(chosen[min(i + 2, last)])
-            s, t = np.uint64(chosen[min(i + 3, last)]), np.uint64(chosen[min(i + 4, last)])
-            u = np.uint64(chosen[min(i + 5, last)])
+            p, q = np.uint64(chosen[i]), np.uint64(chosen[smaller(i + 1, last)])
+            r, s = np.uint64(chosen[smaller(i + 2, last)]), np.uint64(chosen[smaller(i + 3, last)])
+            t, u = np.uint64(chosen[smaller(i + 4, last)]), np.uint64(chosen[smaller(i + 5, last)])
             for j in range(0, rows, lanes):
                 a = b = c = d = e = f = filled_like(load_half(panel, 0, j), 0)
                 for k in attributes:

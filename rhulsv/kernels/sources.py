@@ -1,6 +1,7 @@
 """Where kernel values come from: a formula through the tile loops or NumPy, or any other kernel by its own code."""
 
 import math
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import Any, Protocol, TypeAlias
 
@@ -24,6 +25,8 @@ LEAST_SHARE = 0.02  # of the time of computing all values, which it takes to fin
 
 Keep: TypeAlias = tuple[Array, Array]
 """These are slots and a store. Each column's values go to store[slot], unless its slot is negative."""
+Loop: TypeAlias = Callable[[Array, Array, Array, int], None]
+"""This is a tile loop that lacks only `chosen`, `begins`, `ends` and `first_panel`."""
 
 
 class Source(Protocol):
@@ -94,29 +97,39 @@ class Computed:
         self, packed: Any, columns: Array, coefficients: Array, sums: Array, on: Resources, keep: Keep | None = None
     ) -> None:
         slots, store = keep or (np.full(len(columns), -1), np.empty((0, 0), packed.norms.dtype))
-        loop = partial(self._sweep, *self._operands(packed, columns, coefficients, on), sums, slots, store, False, None)
-        on.share(loop, len(packed.values), sums.shape[1] * len(columns) * self.cost)
+        loop = self._loop(packed, columns, coefficients, sums, (slots, store), on)
+        self._meet_all(loop, np.zeros(len(packed.values), np.int64), len(columns), sums.shape[1], on)
 
     def square(self, packed: Any, rows: Array, values: Array, on: Resources) -> None:
         size, halved = len(rows), self.cost > MIRROR_COST and len(packed.values) > 1
-        operands = self._operands(packed, rows, np.empty((size, 0)), on)
-        loop = partial(self._sweep, *operands, np.empty((0, size)), np.arange(size), values, halved, None)
-        on.share(loop, len(packed.values), size * size * self.cost)
+        loop = self._loop(packed, rows, np.empty((size, 0)), np.empty((0, size)), (np.arange(size), values), on)
+        count, _, width = packed.values.shape
+        self._meet_all(loop, np.arange(count) * (width * halved), size, size, on)
         if halved:
             on.share(partial(mirror, values, 0), -(-size // BAND), size * size / 2 * MIRROR_COST)
 
-    def _operands(self, packed: Any, columns: Array, coefficients: Array, on: Resources) -> tuple[Any, ...]:
-        real, is_narrow = packed.norms.dtype.type, packed.values.dtype.kind == "i"
-        return (
-            self.columns.columns(columns, NARROW if is_narrow else real, on),
-            self.columns.norms[columns].astype(real),
-            self.columns.depth,
-            self.columns.step,
+    def _meet_all(self, loop: Loop, begins: Array, columns: int, rows: int, on: Resources) -> None:
+        """Have each panel meet all the columns from its own beginning."""
+        chosen, ends = np.arange(columns, dtype=np.int32), np.full(len(begins), columns)
+        on.share(lambda a, b: loop(chosen, begins[a:b], ends[a:b], a), len(begins), rows * columns * self.cost)
+
+    def _loop(self, packed: Any, columns: Array, coefficients: Array, sums: Array, keep: Keep, on: Resources) -> Loop:
+        real, is_narrow, points = packed.norms.dtype.type, packed.values.dtype.kind == "i", self.columns
+        operands = (
+            points.columns(columns, NARROW if is_narrow else real, on),
+            points.norms[columns].astype(real),
+            points.depth,
+            points.step,
             *packed,
-            real(self.rows.unit * self.columns.unit if is_narrow else 1),
+            real(self.rows.unit * points.unit if is_narrow else 1),
             tuple(map(real, self.kernel.arguments)),
             np.array(coefficients, real, order="C"),
+            sums,
+            *keep,
         )
+        tile = 1 if isinstance(points, ListedPoints) and points.step is None else points.depth
+        room = len(sums) + 1 + tile, packed.values.shape[2]
+        return lambda *part: self._sweep(*operands, *part, aligned(np.zeros, room, real), np.empty(points.depth, int))
 
     def accuracy(self, dtype: type) -> Accuracy:
         if dtype not in self._accuracies:
@@ -167,12 +180,12 @@ class Pruned(Computed):
         real, (count, _, width) = rows.lows.dtype.type, rows.panels.values.shape
         examples, reach = self.columns.panels(columns, real, on).values, self._pruning.reaches[real]
         ordered, unkept = np.zeros(sums.shape), (np.full(len(columns), -1), np.empty((0, 0), real))
-        operands = *self._operands(rows.panels, columns, coefficients, on), ordered, *unkept, False
+        sweep = self._loop(rows.panels, columns, coefficients, ordered, unkept, on)
 
         def loop(first: int, last: int) -> None:
             lows, highs = rows.lows[first:last], rows.highs[first:last]
-            for begin, end, near in near_columns(examples, len(columns), lows, highs, reach):
-                self._sweep(*operands, near, first + begin, first + end)
+            for begin, end, (starts, near) in near_columns(examples, len(columns), lows, highs, reach):
+                sweep(near, starts[: end - begin], starts[1:], first + begin)
             add_in_place(ordered, rows.places, sums, first * width, min(last * width, len(rows.places)))
 
         on.share(loop, count, sums.shape[1] * len(columns) * self.cost * max(self._pruning.share, LEAST_SHARE))

@@ -5,12 +5,13 @@ import numpy as np
 from rhulsv.arrays import ALIGNMENT, Array
 from rhulsv.kernels.strips import REGISTER_BYTES, prefetch, transpose
 from rhulsv.runtime.compiling import compiler
+from rhulsv.runtime.scalars import larger, smaller
 
 CHUNK = 1024  # rows of the kernel matrix; a thread adds up whole chunks of cached columns
 FEW_ROWS, LINES_AHEAD = 512, 4  # the processor does not see so short a read coming, so it is told
 BAND = 64  # rows that are mirrored together
 
-compiled = compiler(fastmath={"contract"})
+compiled = compiler(fastmath={"contract"}, allocates=False)
 
 
 @compiled
@@ -36,7 +37,7 @@ def copy_stored(
 ) -> None:
     """Set target[target_slots] = store[slots][:, rows], for some of the slots."""
     for i in range(first, last):
-        line, copy, coming = store[slots[i]], target[target_slots[i]], store[slots[min(i + LINES_AHEAD, last - 1)]]
+        line, copy, coming = store[slots[i]], target[target_slots[i]], store[slots[smaller(i + LINES_AHEAD, last - 1)]]
         for j in range(0, len(rows) if len(rows) < FEW_ROWS else 0, ALIGNMENT // 8):
             prefetch(coming, rows[j])
         for j in range(len(rows)):
@@ -53,15 +54,17 @@ def add_into(lines: Array, slots: Array, store: Array) -> None:
                 target[j] += line[j]
 
 
-@compiled
 def resize(room: Array, old: int, kept: Array, new: int) -> None:
     """Make the `kept` rows and columns of a square matrix the leading ones of another, in the same memory.
 
     Each either keeps its position, or comes from beyond them all to fill a hole. Most of a row is then a plain copy.
     """
-    count, line = len(kept), np.empty(old, room.dtype)
-    holes = np.flatnonzero(kept != np.arange(count)).astype(np.uint32)
-    fillers = kept[holes].astype(np.uint32)
+    holes = np.flatnonzero(kept != np.arange(len(kept))).astype(np.uint32)
+    _move(room, old, new, len(kept), holes, kept[holes].astype(np.uint32), np.empty(old, room.dtype))
+
+
+@compiled
+def _move(room: Array, old: int, new: int, count: int, holes: Array, fillers: Array, line: Array) -> None:
     for k in range(len(holes)):
         _copy(room[fillers[k] * old :], room[holes[k] * old :], old)
     for i in range(count):
@@ -83,17 +86,17 @@ def mirror(square: Array, start: int, first: int, last: int) -> None:
     """Copy the lower triangle's lines from `start` on into the upper, in some bands of `BAND` rows."""
     size, side = len(square), REGISTER_BYTES // square.itemsize
     whole = size - size % side
-    for band in range(first * BAND, min(last * BAND, size), BAND):
-        for left in range(max(band, start - start % side), whole, side):
-            for i in range(left + 2 * side, min(left + 3 * side, size)):
+    for band in range(first * BAND, smaller(last * BAND, size), BAND):
+        for left in range(larger(band, start - start % side), whole, side):
+            for i in range(left + 2 * side, smaller(left + 3 * side, size)):
                 for j in range(band, band + BAND, ALIGNMENT // square.itemsize):
                     prefetch(square, i * size + j)
-            for top in range(band, min(band + BAND, left), side):
+            for top in range(band, smaller(band + BAND, left), side):
                 transpose(square, left, top, square, top, left)
-        for i in range(band, min(band + BAND, size)):
-            for j in range(i + 1, min(i - i % side + side, whole)):
+        for i in range(band, smaller(band + BAND, size)):
+            for j in range(i + 1, smaller(i - i % side + side, whole)):
                 square[i, j] = square[j, i]
-            for j in range(max(i + 1, whole), size):
+            for j in range(larger(i + 1, whole), size):
                 square[i, j] = square[j, i]
 
 

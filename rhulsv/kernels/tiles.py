@@ -12,10 +12,11 @@ from rhulsv.kernels.strips import STRIP_BYTES, filled_like, larger, load, prefet
 from rhulsv.kernels.vectorised import inlined
 from rhulsv.parameters.kernels import KernelType
 from rhulsv.runtime.compiling import compiler
+from rhulsv.runtime.scalars import smaller
 
 AHEAD = 8  # columns; the lines of a store lie far apart, so each is sent for this long before it is written
 
-compiled = compiler(fastmath={"contract"})
+compiled = compiler(fastmath={"contract"}, allocates=False)
 
 
 @inlined
@@ -41,32 +42,23 @@ def _frequent_dots(total: Any, columns: Any, number: int, panel: Array, j: int) 
 
 
 @inlined
-def _sliced_dots(tile: Array, columns: Any, first: int, panel: Array, step: int) -> None:
+def _sliced_dots(tile: Array, cursors: Array, columns: Any, first: int, panel: Array, step: int) -> None:
     """Put a column's dot products in each line of the tile. All meet a slice of the panel while it is in the cache."""
     index, starts, splits, places, values = columns
-    cursors = np.empty(len(tile), np.uint64)
-    tile.ravel()[:] = 0
     for j in range(0, panel.shape[1], STRIP_BYTES // panel.itemsize):
         for i in range(len(tile)):
             cursors[i] = starts[index[first + i]]
+            put(tile, i, j, filled_like(load(tile, i, j), 0))
         for end_of_slice in range(step, len(panel) + step, step):
             for i in range(len(tile)):
                 if first == j == 0:  # the next slice comes from main memory, in an order that nothing would foresee
                     for k in range(0, panel.shape[1], ALIGNMENT // panel.itemsize):
                         prefetch(panel, (end_of_slice + i) * panel.shape[1] + k)
-                total, e, end = load(tile, i, j), cursors[i], np.uint64(splits[index[first + i]])
+                total, e, end = load(tile, i, j), np.uint64(cursors[i]), np.uint64(splits[index[first + i]])
                 while e < end and places[e] < end_of_slice:
                     total, e = total + values[e] * load(panel, places[e], j), e + np.uint64(1)
                 put(tile, i, j, total)
                 cursors[i] = e
-
-
-@inlined
-def _aligned_zeros(rows: int, width: int, dtype: Any) -> Array:
-    """Do as `arrays.aligned`, which numba cannot compile."""
-    room = np.zeros(rows * width + ALIGNMENT, dtype)
-    skip = (ALIGNMENT - np.intp(room.ctypes.data) % ALIGNMENT) // room.itemsize
-    return room[skip : skip + rows * width].reshape(rows, width)
 
 
 @inlined
@@ -96,39 +88,37 @@ def sweep_for(kernel: KernelType, listed: bool) -> Callable[..., None]:
         sums: Array,
         slots: Array,
         store: Array,
-        triangle: bool,
-        near: tuple[Array, Array] | None,
+        chosen: Array,
+        begins: Array,
+        ends: Array,
         first_panel: int,
-        last_panel: int,
+        room: Array,
+        cursors: Array,
     ) -> None:
         """Over some panels of rows, add coefficients.T @ K[columns] to the sums, and put K[columns] in store[slots].
 
         A column whose slot is negative is not stored. `step` is the attributes in a slice, if listed ones go by slices,
         and `scale` multiplies dense dot products.
-        For a `triangle`, the columns before each panel are skipped, which leaves them to `mirror`. If `near`
-        is given, each of these panels meets only the columns on its list from `boxes.near_columns`.
+        The k-th panel from the first meets only the columns chosen[begins[k]:ends[k]]. `room` holds zeros, and
+        `cursors` has `depth` entries. Making those here would double the time of compiling.
         """
         width, count, outputs = panels.shape[2], len(column_norms), len(sums)
         lanes = STRIP_BYTES // panels.itemsize
         dots_first = is_dense or step is not None
-        tile = _aligned_zeros(depth if dots_first else 1, width, norms.dtype)
-        partial = _aligned_zeros(outputs + 1, width, norms.dtype)  # the last line is for values that overhang
-        chosen = np.arange(count).astype(np.int32) if near is None else near[1]
-        for number in range(first_panel, last_panel):
+        partial, tile = room[: outputs + 1], room[outputs + 1 :]  # the last of `partial` is for values that overhang
+        for number in range(first_panel, first_panel + len(begins)):
             panel, offset = panels[number], number * width
-            rows = min(width, sums.shape[1] - offset)
-            begin, end = offset if triangle else 0, count
-            if near is not None:
-                begin, end = near[0][number - first_panel], near[0][number - first_panel + 1]
+            rows = smaller(width, sums.shape[1] - offset)
+            begin, end = begins[number - first_panel], ends[number - first_panel]
             for first in range(begin, end, depth):
-                last = min(first + depth, end)
+                last = smaller(first + depth, end)
                 if is_dense:
                     dense_dots(columns, chosen[first:last], panel, rows, scale, tile)
                 if step is not None:
-                    _sliced_dots(tile[: last - first], columns, first, panel, step)
+                    _sliced_dots(tile[: last - first], cursors, columns, first, panel, step)
                 for place in range(first, last):
                     i = chosen[place]
-                    slot, coming = slots[i], slots[min(i + AHEAD, count - 1)]
+                    slot, coming = slots[i], slots[smaller(i + AHEAD, count - 1)]
                     if coming >= 0:
                         for j in range(0, rows, ALIGNMENT // panels.itemsize):
                             prefetch(store, coming * store.shape[1] + offset + j)

@@ -74,7 +74,7 @@ def lead(team: Array, work: Array, H: Array, is_first: bool, i: int, j: int, gro
     orders = team[0]
     orders[FIRST_PASS], orders[ROW_I], orders[ROW_J], orders[GROUP], turn = is_first, i, j, group, orders[TURN] + 1
     publish(orders, TURN, turn)
-    best, widest = _do_share(team, 0, work, H)
+    best, widest = _do_share(team, np.int64(0), work, H)
     for member in range(1, len(team)):
         own = team[member]
         if claim(own, CLAIMED, turn):

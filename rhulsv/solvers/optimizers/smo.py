@@ -97,9 +97,9 @@ def take_steps_in(
             i = scans.most_rising(work, H, i, j, group, mask, length, 0, size) & mask
             best, widest = scans.best_partner(work, H, i, group, mask, numbers, 0, size)
         else:
-            numbers[3], team[0, scans.MASK] = length, mask
-            i = scans.lead(team, work, H, True, i, j, group)[0] & mask
-            best, widest = scans.lead(team, work, H, False, i, j, group)
+            numbers[3], team[0, scans.MASK] = length, mask  # the casts below make `lead` compile once
+            i = scans.lead(team, work, H, np.bool_(True), np.int64(i), np.int64(j), group)[0] & mask
+            best, widest = scans.lead(team, work, H, np.bool_(False), np.int64(i), np.int64(j), group)
         j, highest = best & mask, residual[i] - no_rise[group, i]
 
         if widest <= float32_bits(1.0):
