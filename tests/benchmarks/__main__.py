@@ -1,6 +1,7 @@
 """The benchmark: `python -m tests.benchmarks [TOPIC] [CASE ...]`. With no topic it runs the three of `HEADLINE`."""
 
 import importlib
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,5 +19,7 @@ if __name__ == "__main__":
     if not DATA.is_dir():
         sys.exit(f"The benchmark reads its data sets from {DATA}; docs/performance.md lists them.")
     print(describe_machine())
+    # A warm-up on a few rows does not reach every loop that the whole job calls.
+    subprocess.run([sys.executable, "-m", "rhulsv", "compile", "--quiet"], check=True)
     for topic in HEADLINE if not names else [names.pop(0) if names[0] in TOPICS else "training"]:
         importlib.import_module(f"tests.benchmarks.{topic}").main(names)
