@@ -69,11 +69,14 @@ REHEARSALS = [
     ),
     *(Rehearsal(shape, _kernel(name)) for name in ("poly", "sigmoid", "matern") for shape in ("narrow", "sparse")),
     Rehearsal("narrow", _kernel("blend", scaling="learned")),
-    Rehearsal("wide", _kernel("rbf", gamma=3, C=10, threads=2), rows=2 * ROWS),  # a core, and steps on two threads
+    Rehearsal("wide", _kernel("rbf", gamma=3, C=10, threads=2, memory_mb=60), rows=2 * ROWS),  # a core on two threads
     Rehearsal("patchy", _kernel("rbf", gamma=3, C=10), rows=2 * ROWS, classes=3),
     Rehearsal("text", _kernel("poly")),
     Rehearsal("narrow", _kernel("rbf", C=30, gamma=2, machine="regression", epsilon=0.01)),
     Rehearsal("plane", _kernel("rbf", gamma=5000), rows=10_000),
     Rehearsal("narrow", _kernel("rbf", machine="multiclass"), classes=MANY_CLASSES),
-    Rehearsal("narrow", {"kernel": "linear", "multiclass_method": 2}, classes=3),
+    *(
+        Rehearsal("narrow", {"kernel": "linear", "multiclass_method": 2}, dtype, classes=3)
+        for dtype in (np.float64, np.float32)
+    ),
 ]
