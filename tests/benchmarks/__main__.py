@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.benchmarks.harness import describe_machine
 from tests.shared import DATA
 
-TOOLS = {"__init__", "__main__", "cases", "family", "harness"}
+TOOLS = {"__init__", "__main__", "cases", "family", "harness", "tables"}
 HEADLINE = ("training", "interfaces", "first")
 TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - TOOLS)
 

@@ -32,7 +32,7 @@ def tasks():
 def trained(name, rows, folder):
     """A table's attributes and its default machine, which is also saved and exported in the folder."""
     import rhulsv  # the processes that are timed must not have it yet
-    from tests.benchmarks.trees import read
+    from tests.benchmarks.tables import read
 
     table = read(SUITE, name).sample(frac=1, random_state=0)
     X, y, count = table.drop(columns="target"), np.array(table.target.tolist()), min(rows, 2 * len(table) // 3)

@@ -1,8 +1,7 @@
 """The whole job with no settings beside CatBoost and LightGBM with theirs, on real tables.
 
-Cases: `capped`, `full`, the name of any table, and a folder of other tables. `seed=N` draws other splits. A folder
-holds NAME.csv[.xz] with the label in a column `target`, and INDEX.tsv with the columns `name` and `task` (class or
-regression).
+Cases: `capped`, `full` and the name of any table. The tables are the suite's, or the `untuned` ones, or those in a
+folder laid out as tables.py says. `seed=N` draws other splits.
 """
 
 import time
@@ -10,10 +9,10 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
-import pandas as pd
 
 import rhulsv
 from tests.benchmarks.harness import print_head, print_row
+from tests.benchmarks.tables import in_folder, untuned
 from tests.shared import DATA
 
 CAP, WARM_UP = 4500, 300  # rows
@@ -69,37 +68,26 @@ def measure(contender, table, is_regression, cap, seed):
     return float(np.sqrt(loss) if is_regression else loss + FLOOR), float(np.mean(seconds))
 
 
-def read(folder, name):
-    table = pd.read_csv(next(folder.glob(f"{name}.csv*")), keep_default_na=False, na_values=[""])
-    return table.astype({column: "category" for column in table.select_dtypes(exclude="number") if column != "target"})
-
-
 def main(names: list[str]) -> None:
     folder = next((Path(name) for name in names if Path(name).is_dir()), DATA / "suite")
     seed = next((int(name[5:]) for name in names if name.startswith("seed=")), 0)
-    tasks = pd.read_csv(folder / "INDEX.tsv", sep="\t").set_index("name").task
-    if unknown := {name for name in names if Path(name) != folder and "=" not in name} - {
-        "capped",
-        "full",
-        *tasks.index,
-    }:
+    tables = untuned() if "untuned" in names else in_folder(folder)
+    known = {"capped", "full", "untuned", *tables}
+    if unknown := {name for name in names if Path(name) != folder and "=" not in name} - known:
         raise SystemExit(f"There is no case {', '.join(unknown)}.\n{__doc__}")
-    tables = {name: read(folder, name) for name in [name for name in names if name in tasks] or tasks.index}
-    for name, table in tables.items():  # loads the compiled loops
+    tables = {name: tables[name] for name in names if name in tables} or tables
+    for table, is_regression in tables.values():  # loads the compiled loops
         for contender in (ours, lightgbm):
-            measure(contender, table, tasks[name] == "regression", WARM_UP, seed)
+            measure(contender, table, is_regression, WARM_UP, seed)
     found = {}
     for size in [size for size in ("capped", "full") if size in names] or ("capped", "full"):
         titles = "CatBoost's error", "rhulsv / CatBoost", "LightGBM / CatBoost", "rhulsv s", "CatBoost s", "LightGBM s"
         print_head(size, "rows", *titles)
         rows = []
-        for name, table in tables.items():
+        for name, (table, is_regression) in tables.items():
             count = min(len(table), CAP) if size == "capped" else len(table)
             if is_new := (name, count) not in found:
-                own = (
-                    measure(each, table, tasks[name] == "regression", count, seed)
-                    for each in (ours, catboost, lightgbm)
-                )
+                own = (measure(each, table, is_regression, count, seed) for each in (ours, catboost, lightgbm))
                 found[name, count] = tuple(zip(*own, strict=True))
             (error, cat, light), seconds = found[name, count]
             rows.append((error / cat, light / cat, *seconds))
