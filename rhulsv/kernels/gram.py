@@ -90,9 +90,14 @@ class Gram:
         return self.source.cost > FRESH_MEMORY_COST
 
     @property
+    def is_shared(self) -> bool:
+        """Whether it only reads its parent's matrix, as other threads may be doing."""
+        return self._parent is not None and self._parent[0]._cache is self._cache
+
+    @property
     def cached(self) -> int:
-        """The bytes that it holds, unless it only reads its parent's."""
-        return 0 if self._parent and self._parent[0]._cache is self._cache else self._cache.nbytes
+        """The bytes that it holds for itself."""
+        return 0 if self.is_shared else self._cache.nbytes
 
     @property
     def is_held(self) -> bool:
@@ -124,7 +129,7 @@ class Gram:
         part = Gram(self.source, self.dtype, self.resources, memory, parent.rows[positions])
         part._parent, part._pace, part.precision = (parent, positions), self._pace, self.precision
         if parent._cache.is_whole and part.size == parent.size and (part.rows == parent.rows).all():
-            part._cache = parent._cache  # nothing writes to a whole one
+            part._cache = parent._cache
         return part
 
     def take_core(self, positions: Array) -> tuple[Array, "Gram"]:

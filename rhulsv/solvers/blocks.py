@@ -52,19 +52,19 @@ class BlockSolver:
         self.budget.blocks += 1 + len(working_set) // LARGEST_BLOCK
         if whole := len(working_set) == iterate.size:
             iterate.gram.hold()
-        block = (iterate if whole else iterate.restrict(working_set)).block()
-        block.steps.most = self.budget.most_iterations - self.budget.iterations
-        name = "loqo" if self.converges_slowly and block.H.dtype == float else self.optimizer
-        attempt = (name, tolerance, block.H.dtype)
-        if self._fruitless and self._fruitless[0] == attempt and np.array_equal(self._fruitless[1], block.residual):
-            x = block.x.copy()
-        else:
-            x = self.optimizers[name](block, tolerance)
+        with (iterate if whole else iterate.restrict(working_set)).block() as block:
+            block.steps.most = self.budget.most_iterations - self.budget.iterations
+            name = "loqo" if self.converges_slowly and block.H.dtype == float else self.optimizer
+            attempt = (name, tolerance, block.H.dtype)
+            if self._fruitless and self._fruitless[0] == attempt and np.array_equal(self._fruitless[1], block.residual):
+                x = block.x.copy()
+            else:
+                x = self.optimizers[name](block, tolerance)
+            if block.constraints.widths[1] == math.inf:
+                self.diverged = _has_run_away(iterate, block.H, x)
         self.budget.iterations += max(block.steps.taken, 1)
         gain = iterate.move(working_set, x)
         self._fruitless = None if gain else (attempt, block.residual.copy())
-        if block.constraints.widths[1] == math.inf:
-            self.diverged = _has_run_away(iterate, block.H, x)
         if not self.converges_slowly and name not in INTERIOR_POINT and iterate.gram.source.kernel.definite:
             left = iterate.violation if whole else violation(block.constraints, x, iterate.residual[working_set])
             self._unfinished = 0 if left <= 2 * tolerance else self._unfinished + 1

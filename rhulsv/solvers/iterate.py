@@ -1,5 +1,8 @@
 """A feasible point of a QP, with its residual and a bound on the rounding in that."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from rhulsv.arrays import Array
@@ -60,16 +63,27 @@ class Iterate:
         subset = subset[order]
         return subset, Iterate(self.qp.take(subset)[0], gram, self.x[subset], self.residual[subset])
 
-    def block(self) -> Block:
-        """Form this problem as a dense block."""
+    @contextmanager
+    def block(self) -> Iterator[Block]:
+        """Form this problem as a dense block, which must be done with before the iterate moves.
+
+        A held matrix may take all the memory that is allowed, so it is lent to the block with the diagonal added.
+        """
         qp, H = self.qp, self.gram.block()
         if qp.examples is not None:
             H = H.take(qp.examples, axis=1).take(qp.examples, axis=0)  # the faster order
-        if qp.offset or qp.diagonal is not None:
+        if qp.offset or (qp.diagonal is not None and self.gram.is_shared):
             H = H + qp.offset
-        if qp.diagonal is not None:
-            H.ravel()[:: self.size + 1] += qp.diagonal
-        return Block(H, self.x, self.residual, self.constraints, self.gram.resources)
+        block = Block(H, self.x, self.residual, self.constraints, self.gram.resources)
+        if qp.diagonal is None:
+            yield block
+            return
+        diagonal, before = H.ravel()[:: self.size + 1], H.diagonal().copy()
+        try:
+            diagonal += qp.diagonal
+            yield block
+        finally:
+            diagonal[:] = before
 
     def move(self, subset: Array, values: Array, part: "Iterate | None" = None) -> float:
         """Set x[subset] to values that are feasible, and return the gain in the objective.
