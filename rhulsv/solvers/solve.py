@@ -18,7 +18,7 @@ from rhulsv.arrays import Array
 from rhulsv.errors import InputError
 from rhulsv.kernels.accuracy import NARROW
 from rhulsv.kernels.gram import Gram
-from rhulsv.runtime.hardware import WORTH_NARROW_TRAINING
+from rhulsv.runtime.hardware import SMALL_ROWS, WORTH_NARROW_TRAINING
 from rhulsv.solvers import certificate
 from rhulsv.solvers.blocks import BlockSolver
 from rhulsv.solvers.budget import Budget, StallDetector
@@ -36,6 +36,7 @@ from rhulsv.solvers.solution import Solution
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refinement mends that
 NARROW_SLACK, NARROW_ROWS = 15, 2500  # the same for 16-bit products, which repay their refinement on so many rows
+SWAMPED = 1e-3  # of the diagonal. With less rounding each refinement gains digits, in whatever units the targets are
 REFINEMENTS = 4  # in one precision stage
 WORTH_RESCALING = 1.01
 
@@ -100,6 +101,8 @@ def _suits_float32(qp: QP, gram: Gram, tolerance: float, settings: SolverSetting
         return False  # the others take long steps in flat directions, where rounding would be all the curvature
     if qp.diagonal is not None and not gram.source.kernel.definite:
         return False  # nothing bounds the alphas
+    if qp.diagonal is not None and gram.size > SMALL_ROWS and gram.accuracy.rounding <= SWAMPED * qp.diagonal.min():
+        return True
     return _largest_alpha(qp) * gram.accuracy.rounding <= FLOAT32_SLACK * tolerance
 
 

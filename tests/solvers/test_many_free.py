@@ -1,5 +1,8 @@
 """Problems that are large enough for a core of free variables, for steps on several threads and for 16-bit products."""
 
+import tracemalloc
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 
@@ -53,6 +56,35 @@ def test_free_variables_take_turns_in_a_core_that_is_too_small(monkeypatch):
     assert machine.status == "optimal"
     assert 1000 < max(cores) <= 2048 < np.count_nonzero(is_free)
     check_optimal(machine, X, np.sign(y), np.ones(len(y)))
+
+
+@pytest.mark.parametrize("unit", [1, 1e5])
+def test_the_squared_loss_holds_one_float32_matrix_whatever_the_targets_unit(unit):
+    X, y = problem(3000)
+    y, settings = unit * y, {"machine": "regression", "target_scale": "plain", "epsilon": unit / 50, "loss": "squared"}
+    settings |= {"C": 3, "gamma": 1 / 160, "scaling": "none"}
+    check_optimal(rhulsv.train(X, y, **settings), X, y, np.ones(len(y)))
+    tracemalloc.start()
+    rhulsv.train(X, y, **settings)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * 4 * len(y) ** 2  # the kernel matrix and a core of it
+
+
+def test_classes_that_share_a_matrix_never_see_each_others_diagonal(monkeypatch):
+    (X, y), diagonals, block = problem(900, 150), [], Iterate.block
+
+    @contextmanager
+    def watched(iterate):
+        with block(iterate) as own:
+            if iterate.gram.is_shared:
+                diagonals.append(iterate.gram.block().diagonal().max())
+            yield own
+
+    monkeypatch.setattr(Iterate, "block", watched)
+    classes = np.argsort(np.argsort(y)) // 150
+    rhulsv.train(X, classes, C=1, gamma=1 / 150, scaling="none", loss="squared", multiclass_method=0)
+    assert diagonals and np.allclose(diagonals, 1, atol=1e-4)
 
 
 def test_the_matrix_is_computed_once_where_half_the_rows_are_support_vectors(monkeypatch):
