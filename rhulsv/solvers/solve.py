@@ -36,7 +36,7 @@ from rhulsv.solvers.solution import Solution
 
 FLOAT32_SLACK = 30  # one kernel value's rounding may move a residual by this many tolerances; refinement mends that
 NARROW_SLACK, NARROW_ROWS = 15, 2500  # the same for 16-bit products, which repay their refinement on so many rows
-SWAMPED = 1e-3  # of the diagonal. With less rounding each refinement gains digits, in whatever units the targets are
+SWAMPED = 0.03  # of the diagonal. With less rounding each refinement gains digits, in whatever units the targets are
 REFINEMENTS = 4  # in one precision stage
 WORTH_RESCALING = 1.01
 

@@ -28,6 +28,15 @@ def calls(monkeypatch, owner, name):
     return seen
 
 
+def peak_bytes(X, y, settings):
+    tracemalloc.start()
+    try:
+        rhulsv.train(X, y, **settings)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -64,11 +73,15 @@ def test_the_squared_loss_holds_one_float32_matrix_whatever_the_targets_unit(uni
     y, settings = unit * y, {"machine": "regression", "target_scale": "plain", "epsilon": unit / 50, "loss": "squared"}
     settings |= {"C": 3, "gamma": 1 / 160, "scaling": "none"}
     check_optimal(rhulsv.train(X, y, **settings), X, y, np.ones(len(y)))
-    tracemalloc.start()
-    rhulsv.train(X, y, **settings)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2.5 * 4 * len(y) ** 2  # the kernel matrix and a core of it
+    assert peak_bytes(X, y, settings) < 2.5 * 4 * len(y) ** 2  # the kernel matrix and a core of it
+
+
+@pytest.mark.parametrize("settings", [{"loss": "squared"}, {"bias": "none"}, {"bias": "regularized"}], ids=str)
+def test_a_core_keeps_to_memory_mb(settings):
+    X, y = problem(6000, 120)
+    y, settings = np.sign(y), {"C": 10, "gamma": 1 / 120, "scaling": "none", "memory_mb": 64} | settings
+    check_optimal(rhulsv.train(X, y, **settings), X, y, np.ones(len(y)))
+    assert peak_bytes(X, y, settings) < 1.3 * 64e6  # there are copies of the data too
 
 
 def test_classes_that_share_a_matrix_never_see_each_others_diagonal(monkeypatch):

@@ -98,6 +98,8 @@ def _with_core(iterate: Iterate, now: Standing, likely: float, solver: BlockSolv
     if not gram.keeps_columns:  # cheap values do not repay a large store that is mostly for variables at a bound
         joining = min(joining, max(math.isqrt(MANY_VALUES) - now.frees, now.frees // 2))
     active = max(likely * now.frees / now.support, now.frees + joining)
+    if not iterate.constraints.equalities and active > min(math.isqrt(MANY_VALUES), gram.core_capacity / 2):
+        return None  # with no free bias, SMO works on copies of the matrix
     if active > (WHOLE_IF_HELD if gram.is_held else WHOLE) * gram.size and budget.can_afford(gram.size, gram):
         gram.hold()
         if gram.is_held and iterate.size == gram.size:  # regression has two variables for each example
