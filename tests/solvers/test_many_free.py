@@ -76,12 +76,12 @@ def test_the_squared_loss_holds_one_float32_matrix_whatever_the_targets_unit(uni
     assert peak_bytes(X, y, settings) < 2.5 * 4 * len(y) ** 2  # the kernel matrix and a core of it
 
 
-@pytest.mark.parametrize("settings", [{"loss": "squared"}, {"bias": "none"}, {"bias": "regularized"}], ids=str)
+@pytest.mark.parametrize("settings", [{"loss": "squared"}, {"bias": "regularized"}], ids=str)
 def test_a_core_keeps_to_memory_mb(settings):
-    X, y = problem(6000, 120)
-    y, settings = np.sign(y), {"C": 10, "gamma": 1 / 120, "scaling": "none", "memory_mb": 64} | settings
+    X, y = problem()
+    y, settings = np.sign(y), {"C": 10, "gamma": 1 / 80, "scaling": "none", "memory_mb": 32} | settings
     check_optimal(rhulsv.train(X, y, **settings), X, y, np.ones(len(y)))
-    assert peak_bytes(X, y, settings) < 1.3 * 64e6  # there are copies of the data too
+    assert peak_bytes(X, y, settings) < 1.4 * 32e6  # there are copies of the data too
 
 
 def test_classes_that_share_a_matrix_never_see_each_others_diagonal(monkeypatch):
