@@ -6,15 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from rhulsv.arrays import Array
+from rhulsv.models import voting
 from rhulsv.models.machine import Machine
 from rhulsv.models.probabilities import MARKS
+from rhulsv.runtime.resources import even_slices
 from rhulsv.training.formulations import Fit
 from rhulsv.training.held_out import Scored
 from rhulsv.training.intervals import with_intervals
-from rhulsv.training.sigmoids import PLAIN_SIGMOID, fit_sigmoid, fit_softmax
+from rhulsv.training.sigmoids import PLAIN_SIGMOID, fit_sigmoids, fit_softmax
 from rhulsv.training.trainer import Trainer
 
 ROUGH_ROWS = 200
+SCORES_AT_ONCE = 2**15
+GRACE = 0.5  # seconds past the time limit, in which only the pairs of very many classes cannot all be fitted
 FAR_RESIDUAL = 5 * math.sqrt(2)  # five standard deviations of a Laplace distribution of scale 1
 
 NO_HELD_OUT = "There were too few rows, or too little time, to fit probabilities on held-out rows. They are rough."
@@ -56,14 +60,30 @@ def calibrated(machine: Machine, trainer: Trainer, fits: list[Fit], held: list[S
         calibration = np.tile(fit_softmax(scores[rows], y[rows], weights[rows]), (len(fits), 1))
         note = None if len(rows) else NO_HELD_OUT
     else:
-        sigmoids = [
-            fit_sigmoid(scores, y[rows] == subproblem.positive, weights[rows])
-            for subproblem, (rows, scores) in zip(subproblems, held, strict=True)
-        ]
-        note = NO_HELD_OUT if None in sigmoids else None
-        calibration = np.array([each or PLAIN_SIGMOID for each in sigmoids])
+        calibration = _sigmoids(trainer, held)
+        note = NO_HELD_OUT if np.isnan(calibration).any() else None
+        calibration[np.isnan(calibration[:, 0])] = PLAIN_SIGMOID
     rule, notes = replace(machine.rule, calibration=calibration), (*machine.notes, note) if note else machine.notes
     return replace(machine, rule=rule, notes=notes)
+
+
+def _sigmoids(trainer: Trainer, held: list[Scored]) -> Array:
+    """Fit each decision function's sigmoid, in batches that repay the calls to NumPy and stay in the cache."""
+    examples, resources = trainer.examples, trainer.engine.resources
+    sizes = np.array([len(each.rows) for each in held])
+    assert examples.classes is not None
+    is_pairwise = trainer.subproblems[0].negative is not None
+    positives = voting.pairs(len(examples.classes))[1] if is_pairwise else np.arange(len(held))
+
+    def fit(batch: slice) -> Array:
+        if batch.start and is_pairwise and resources.seconds_left < -GRACE:
+            return np.full((len(sizes[batch]), 2), np.nan)
+        rows, scores = map(np.concatenate, zip(*held[batch], strict=True))
+        is_positive = examples.y[rows] == positives[batch].repeat(sizes[batch])
+        return fit_sigmoids(scores, is_positive, examples.weights[rows], sizes[batch])
+
+    batches = even_slices(len(held), min(1 + int((sizes + 1).sum()) // SCORES_AT_ONCE, len(held)))
+    return np.concatenate(resources.map(fit, batches))
 
 
 def laplace_scale(residuals: Array, weights: Array) -> float:

@@ -12,7 +12,7 @@ import rhulsv
 from rhulsv import InputError
 from rhulsv.models import probabilities, voting
 from rhulsv.training.calibration import density_marks, laplace_scale
-from rhulsv.training.sigmoids import fit_sigmoid
+from rhulsv.training.sigmoids import fit_sigmoid, fit_sigmoids
 from tests.reference import blobs, waves
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -35,6 +35,16 @@ def test_the_sigmoid_is_the_logistic_regression_on_the_scores(unit):
     peer = LogisticRegression(C=1e9, tol=1e-8).fit(scores[:, None], positive, weights)
     slope, intercept = fit_sigmoid(unit * scores, positive, weights)
     assert (slope * unit, intercept) == pytest.approx((peer.coef_[0, 0], peer.intercept_[0]), rel=0.005)
+
+
+def test_sigmoids_fitted_together_are_those_fitted_alone():
+    sizes = np.array([0, 40, 1, 2, 300, 0, 7, 20, 30, 0])
+    scores, positive, weights = logistic_scores(sizes.sum())
+    scores[-30:], scores[-50:-30] = 3, -1000 * positive[-50:-30]  # a run that is flat, and one that runs backwards
+    runs = zip(*(np.split(each, sizes.cumsum()[:-1]) for each in (scores, positive, weights)), strict=True)
+    alone = np.array([fit_sigmoid(*run) or (np.nan, np.nan) for run in runs])
+    assert fit_sigmoids(scores, positive, weights, sizes) == pytest.approx(alone, nan_ok=True)
+    assert np.isnan(alone[[0, 2, 5, 9]]).all() and alone[7, 0] > 0 == alone[8, 0]
 
 
 def test_a_weight_counts_as_copies_and_tiny_weights_as_rows():
