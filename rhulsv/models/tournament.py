@@ -35,9 +35,10 @@ class Tournament:
         scores[code + 1 :] = -(scores[code + 1 :] + sums[code:])
         return scores
 
-    def least_duels(self, values: Array, codes: Array) -> Array:
-        """Return for each row of kernel values the least score in favour of the class with its code."""
-        return np.array([np.delete(self.duels(row, code), code).min() for row, code in zip(values, codes, strict=True)])
+    def own_duels(self, values: Array, codes: Array) -> Array:
+        """Return for each row of kernel values the `duels` of the class with its code, less the one with itself."""
+        found = [np.delete(self.duels(row, code), code) for row, code in zip(values, codes, strict=True)]
+        return np.reshape(found, (len(codes), len(self._biases) - 1))
 
     def standings(self, values: Array) -> Array:
         """Return `voting.standings` for some rows of kernel values, from the pairs of one class at a time."""

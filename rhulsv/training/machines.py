@@ -12,6 +12,7 @@ from rhulsv.runtime.resources import Reached, serial_blas
 from rhulsv.training.assembly import assemble
 from rhulsv.training.calibration import calibrated
 from rhulsv.training.examples import Examples, with_positive
+from rhulsv.training.formulations import Fit
 from rhulsv.training.held_out import held_out_scores
 from rhulsv.training.many_classes import machine_by_class, trains_by_class
 from rhulsv.training.thresholds import with_chosen_threshold
@@ -29,12 +30,22 @@ def train_machine(trainer: Trainer, p: Parameters, raw: Examples, again: bool = 
 
     `raw` is the trainer's examples before their transform.
     """
-    chooses_threshold = Threshold.needs_scores(p.threshold)
-    p = with_positive(p, raw)
-    if not again and trains_by_class(trainer, p):
-        with serial_blas():
-            trainer.engine.resources.progress(TASK, 0.0)
-            return described(machine_by_class(trainer, p, TASK), raw)
+    p, chooses_threshold = with_positive(p, raw), Threshold.needs_scores(p.threshold)
+    with serial_blas():
+        trainer.engine.resources.progress(TASK, 0.0)
+        is_by_class = not again and trains_by_class(trainer, p)
+        machine, fits = (machine_by_class(trainer, p, TASK), []) if is_by_class else _one_by_one(trainer, p, again)
+        is_fitted = p.probability and p.loss != "logistic"  # whose probabilities are its own
+        needs_scores = chooses_threshold or (is_fitted and p.machine != "novelty")
+        held = held_out_scores(trainer, p, raw) if needs_scores else []
+        machine = with_chosen_threshold(machine, trainer.examples, held[0]) if chooses_threshold else machine
+        machine = calibrated(machine, trainer, fits, held) if is_fitted else machine
+    machine = described(machine, raw)
+    return machine.with_threshold(p.threshold) if isinstance(p.threshold, float) else machine
+
+
+def _one_by_one(trainer: Trainer, p: Parameters, again: bool) -> tuple[Machine, list[Fit]]:
+    """Fit each decision function on its own, and report their progress as one."""
     resources, done = trainer.engine.resources, [0.0] * len(trainer.subproblems)
     total, lock = 0.0, threading.Lock()
 
@@ -45,18 +56,9 @@ def train_machine(trainer: Trainer, p: Parameters, raw: Examples, again: bool = 
             whole = min(total / len(done), 1.0)
         resources.progress(TASK, fraction.of_whole(whole) if isinstance(fraction, Reached) else whole)
 
-    with serial_blas():
-        resources.progress(TASK, 0.0)
-        _share_kernel_values(trainer, p)
-        fits = trainer.fit(p, again, report=report if resources.is_watched else None)
-        machine = assemble(trainer.subproblems, fits, trainer.examples, p)
-        is_fitted = p.probability and p.loss != "logistic"  # whose probabilities are its own
-        needs_scores = chooses_threshold or (is_fitted and p.machine != "novelty")
-        held = held_out_scores(trainer, p, raw) if needs_scores else []
-        machine = with_chosen_threshold(machine, trainer.examples, held[0]) if chooses_threshold else machine
-        machine = calibrated(machine, trainer, fits, held) if is_fitted else machine
-    machine = described(machine, raw)
-    return machine.with_threshold(p.threshold) if isinstance(p.threshold, float) else machine
+    _share_kernel_values(trainer, p)
+    fits = trainer.fit(p, again, report=report if resources.is_watched else None)
+    return assemble(trainer.subproblems, fits, trainer.examples, p), fits
 
 
 def described(machine: Machine, raw: Examples) -> Machine:

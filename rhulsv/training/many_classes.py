@@ -16,7 +16,17 @@ from rhulsv.models.record import TrainingRecord
 from rhulsv.parameters.schema import Parameters
 from rhulsv.runtime.hardware import SMALL_ROWS
 from rhulsv.solvers.certificate import Status, verdict
-from rhulsv.solvers.pairs import BIAS, GAP, LARGEST_PAIR, OBJECTIVE, RESULTS, VIOLATION, solve_pairs
+from rhulsv.solvers.pairs import (
+    BIAS,
+    GAP,
+    ITERATIONS,
+    LARGEST_PAIR,
+    OBJECTIVE,
+    RESULTS,
+    VIOLATION,
+    room_for,
+    solve_pairs,
+)
 from rhulsv.training import formulations
 from rhulsv.training.assembly import ADVICE, check_separable, rule_for, status_of
 from rhulsv.training.engines import KernelEngine, LinearEngine, engine_for
@@ -24,16 +34,23 @@ from rhulsv.training.subproblems import Pairs, most_rows
 from rhulsv.training.trainer import Trainer
 
 UNSOLVED = 2.0  # the violation of a pair whose alphas are all zero
+LIGHT_PAIR = 3e7  # multiplications in the whole kernel matrix, for each pair
 TINY_ALPHA = 1e-12  # a `sv_zero_threshold` up to this changes nothing that matters
 
 
 def trains_by_class(trainer: Trainer, p: Parameters) -> bool:
     """Tell whether this is a plain C machine of very many classes, with no wish for a particular solver."""
-    is_plain = p.nu is None and p.bias == "free" and 0 < p.C < math.inf and not p.probability
+    is_plain = p.nu is None and p.bias == "free" and 0 < p.C < math.inf
     is_auto = (p.form, p.chunking, p.optimizer, p.device, p.gap_tolerance) == ("auto", "auto", "smo", "cpu", None)
     is_exact = isinstance(trainer.engine, KernelEngine | LinearEngine) and p.sv_zero_threshold <= TINY_ALPHA
-    is_many = isinstance(trainer.subproblems, Pairs) and p.loss in ("linear", "squared")
+    is_many = isinstance(trainer.subproblems, Pairs) and p.loss in ("linear", "squared") and _are_light(trainer)
     return is_many and is_plain and is_auto and is_exact and p.max_iterations is None and Kernel.of(p).definite
+
+
+def _are_light(trainer: Trainer) -> bool:
+    """Tell whether the Python that the pairs would take one by one outweighs having their kernel values in float64."""
+    X, count = trainer.examples.X, len(trainer.subproblems)
+    return count >= math.comb(voting.MANY_CLASSES, 2) or X.shape[0] * X.size <= LIGHT_PAIR * count
 
 
 def heeds_starts(trainer: Trainer, p: Parameters) -> bool:
@@ -47,7 +64,7 @@ def machine_by_class(trainer: Trainer, p: Parameters, task: str) -> Machine:
     assert isinstance(pairs, Pairs)
     rows, sizes = np.concatenate(pairs.members), np.array([len(each) for each in pairs.members])
     coefficients, results = np.zeros((len(rows), len(sizes) - 1)), np.zeros((len(pairs), len(RESULTS)))
-    results[:, VIOLATION], iterations = UNSOLVED, np.ones(len(pairs), int)
+    results[:, VIOLATION] = UNSOLVED
     rounding = _solve_small(trainer, p, rows, sizes, coefficients, results, task)
     results[:, [OBJECTIVE, GAP]] *= p.regularization
 
@@ -65,8 +82,8 @@ def machine_by_class(trainer: Trainer, p: Parameters, task: str) -> Machine:
         for number, pair, fit in zip(numbers, some, fits, strict=True):
             is_positive = examples.y[pair.rows] == pair.positive
             coefficients[places[pair.rows], np.where(is_positive, pair.negative, pair.positive - 1)] = fit.coefficients
-            results[number] = fit.bias, fit.solution.violation, fit.objective, fit.primal_objective - fit.objective
-            iterations[number] = fit.solution.iterations
+            gap = fit.primal_objective - fit.objective
+            results[number] = fit.bias, fit.solution.violation, fit.objective, gap, fit.solution.iterations
         resources.progress(task, 1 - (len(left) - first - len(numbers)) / len(pairs))
     check_separable(status := Status.worst(statuses), p)
 
@@ -81,6 +98,7 @@ def machine_by_class(trainer: Trainer, p: Parameters, task: str) -> Machine:
         is_warm=len(examples.y) > SMALL_ROWS,
     )
     objectives, primal = results[:, OBJECTIVE].copy(), float(results[:, [OBJECTIVE, GAP]].sum())
+    iterations = results[:, ITERATIONS].astype(int)
     return Machine(
         parameters=p,
         transform=examples.transform,
@@ -114,8 +132,9 @@ def _solve_small(
         if on.seconds_left > 0:
             own, strip = rows[starts[code] : starts[code + 1]], aligned(np.empty, (sizes[code], len(rows)), np.float64)
             store_columns(gram.source, packed, own, (np.arange(len(own)), strip), on)
-            solve_pairs(code, starts, strip, *problem, coefficients, results[firsts[code] : firsts[code + 1]])
-            solved.append(int(np.count_nonzero(results[firsts[code] : firsts[code + 1], OBJECTIVE])))
+            found, room = results[firsts[code] : firsts[code + 1]], room_for(min(len(own) + sizes.max(), LARGEST_PAIR))
+            solve_pairs(code, starts, strip, *problem, coefficients, found, room)
+            solved.append(int(np.count_nonzero(found[:, OBJECTIVE])))
             on.progress(task, sum(solved) / len(results))
 
     on.map(solve_class, small.tolist())

@@ -20,7 +20,7 @@ from rhulsv.training.formulations import Formulation
 from rhulsv.training.landmarks import is_restricted
 
 TINY_SUBPROBLEM = 250  # rows; a smaller one is mostly Python, in which threads only take turns
-MANY_SMALL_CLASSES, SMALL_CLASS = 50, 125  # classes and their rows, whose pairs would be mostly Python one by one
+MANY_SMALL_CLASSES, SMALL_CLASS = 12, 125  # classes and their rows, whose pairs would be mostly Python one by one
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from rhulsv.console.main import run
 from rhulsv.console.predicting import least_pairwise
 from rhulsv.models import functions, many_pairs, voting
 from rhulsv.models.tournament import Tournament
+from rhulsv.training import subproblems
 from rhulsv.training.trainer import Trainer
 from tests.optimality import check_optimal
 
@@ -34,6 +35,11 @@ def alone(monkeypatch):
     return numbers
 
 
+def go_pair_by_pair(monkeypatch):
+    monkeypatch.setattr(voting, "MANY_CLASSES", 100)
+    monkeypatch.setattr(subproblems, "MANY_SMALL_CLASSES", 100)
+
+
 def clusters(sizes, seed=0):
     random, y = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
     y = random.permutation(y)
@@ -52,10 +58,32 @@ def test_every_pair_is_optimal_and_the_record_is_as_pair_by_pair(settings, alone
     machine = train(X, y, weights, **settings)
     assert machine.status == "optimal" and len(alone) < 5
     check_optimal(machine, X, y, weights)
-    monkeypatch.setattr(voting, "MANY_CLASSES", 100)
+    go_pair_by_pair(monkeypatch)
     usual = train(X, y, weights, **settings)
     assert machine.record.objectives == pytest.approx(usual.record.objectives, rel=1e-4)
     assert machine.objective <= machine.primal_objective == pytest.approx(usual.primal_objective, rel=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{"scaling": "none"}, {"scaling": "learned", "loss": "squared"}], ids=str)
+@pytest.mark.parametrize("smallest", [1, 4])
+def test_probabilities_are_as_pair_by_pair(settings, smallest, alone, monkeypatch):
+    (X, y), new = clusters([smallest, *range(5, 18)]), clusters([10] * 14, seed=1)[0]
+    weights = np.random.default_rng(0).integers(0, 3, len(y)) + (y < 2)
+    machine = train(X, y, weights, C=2, gamma=0.5, probability=True, **settings)
+    assert len(alone) < 30
+    go_pair_by_pair(monkeypatch)
+    usual = train(X, y, weights, C=2, gamma=0.5, probability=True, **settings)
+    assert len(alone) > 400 and machine.notes == usual.notes and bool(machine.notes) == (smallest == 1)
+    assert machine.predict_proba(new) == pytest.approx(usual.predict_proba(new), abs=0.01)
+
+
+def test_probabilities_are_as_pair_by_pair_where_one_class_swamps_the_others(monkeypatch):
+    random, y = np.random.default_rng(0), np.arange(1680) % 14
+    X = 1.4 * random.normal(size=(14, 8))[y] + random.normal(size=(len(y), 8))
+    fit = partial(train, X, np.where(random.random(len(y)) < 0.8, 0, y), C=2, gamma=0.1, probability=True)
+    chances = fit().predict_proba(X)
+    go_pair_by_pair(monkeypatch)
+    assert np.abs(chances - fit().predict_proba(X)).mean() < 0.002
 
 
 def test_a_large_class_is_fitted_pair_by_pair(alone):
@@ -89,7 +117,8 @@ def test_the_tournament_is_exact_where_votes_are_random_and_scores_are_zero(ties
 
 def test_with_no_time_the_machine_says_so_and_still_predicts():
     X, y = clusters([8] * 14)
-    machine = train(X, y, C=1, gamma=1, time_limit=1e-9)
+    machine = train(X, y, C=1, gamma=1, time_limit=1e-9, probability=True)
+    assert machine.predict_proba(X).sum(axis=1) == pytest.approx(1)
     assert machine.status == "time_limit" and machine.violation > 1 and len(machine.predict(X)) == len(y)
 
 
@@ -104,7 +133,7 @@ def test_the_report_is_whole_and_cross_validation_is_as_usual(tmp_path, capsys, 
 
     piped = report()
     assert "(--full" not in piped and piped.count(" against ") > 91
-    monkeypatch.setattr(voting, "MANY_CLASSES", 100)
+    go_pair_by_pair(monkeypatch)
     (line,) = (line for line in report().splitlines() if line.startswith("Cross-validated"))
     assert line in piped
 

@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse
 
 import rhulsv
+from rhulsv.training.subproblems import MANY_SMALL_CLASSES
 from tests.optimality import check_optimal
 from tests.reference import dense, documents
 
@@ -73,7 +74,10 @@ def check(seed, most_rows):
     live = rhulsv.Problem(X, y, weights, threads=2, **settings)
     machine, other = live.solve(), rhulsv.train(X, y, weights, threads=[1, 5][seed % 2], **settings)
     if "memory_mb" not in settings:
-        assert np.array_equal(machine.functions.expansion.coefficients, other.functions.expansion.coefficients)
+        # A live problem keeps each pair's solution, and so does not solve many classes' pairs in one loop.
+        is_by_class = machine.classes is not None and len(machine.classes) >= MANY_SMALL_CLASSES
+        twin = rhulsv.train(X, y, weights, threads=2, **settings) if is_by_class else machine
+        assert np.array_equal(twin.functions.expansion.coefficients, other.functions.expansion.coefficients)
     _check_machine(machine, X, y, weights)
     _check_machine(other, X, y, weights)
     if len(y) > 100:  # the caches and the solution carry over to other rows, and then to another cost

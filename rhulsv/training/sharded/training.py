@@ -12,7 +12,7 @@ from rhulsv.runtime.resources import Resources, serial_blas
 from rhulsv.training.assembly import smeared
 from rhulsv.training.calibration import calibrated
 from rhulsv.training.examples import Examples, with_positive
-from rhulsv.training.held_out import TASK, Scored
+from rhulsv.training.held_out import TASK, UNSCORED, Scored
 from rhulsv.training.machines import MOST_RANGES
 from rhulsv.training.sharded.census import Census
 from rhulsv.training.sharded.linear import train_linear
@@ -63,7 +63,7 @@ def _with_held_out_rows(
 ) -> Machine:
     """Train again without one fold, and fit the threshold and the probabilities to the sample's rows in it."""
     p, trainer, rows = plan.parameters, Trainer.of(sample, plan.parameters, resources), np.flatnonzero(is_held)
-    held = [Scored(rows[:0], np.zeros(0))] * len(trainer.subproblems)
+    held = [UNSCORED] * len(trainer.subproblems)
     if len(rows) and resources.seconds_left > 0:
         other, _ = _trained(census, replace(plan, holds_out=True), sample, resources.reporting_as(TASK))
         scores = np.concatenate(list(other.functions.scores(sample.X[rows], p)))
