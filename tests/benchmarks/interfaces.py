@@ -49,18 +49,19 @@ def data_sets():
         "wine, pandas": (pd.DataFrame(X).add_prefix("x"), pd.Series(np.array(["red", "rosé", "white"])[y])),
         "words": words(),
         "3,000 rows": generated(3000, 20),
+        "40 classes": datasets.make_blobs(600, 20, centers=40, cluster_std=6, random_state=0),
         "friedman": datasets.make_friedman1(2000, noise=1, random_state=0),
     }
 
 
 WINES = ("wine", "wine, float32", "wine, sparse", "wine, pandas")
 JOBS = [
-    ("SVC", {}, ("iris", *WINES, "breast_cancer", "digits", "words", "3,000 rows")),
+    ("SVC", {}, ("iris", *WINES, "breast_cancer", "digits", "words", "3,000 rows", "40 classes")),
     ("SVC", {"kernel": "linear"}, ("iris", "breast_cancer", "digits", "words")),
     ("SVC", {"kernel": "poly"}, ("wine", "breast_cancer")),
-    ("SVC", {"probability": True}, ("iris", "breast_cancer", "digits")),
+    ("SVC", {"probability": True}, ("iris", "breast_cancer", "digits", "40 classes")),
     ("SVC", {"multiclass_method": 0}, ("iris", "digits")),
-    ("NuSVC", {}, ("iris", "breast_cancer")),
+    ("NuSVC", {}, ("iris", "breast_cancer", "40 classes")),
     ("SVR", {"C": 100}, ("diabetes", "friedman")),
     ("NuSVR", {"C": 100}, ("diabetes",)),
     ("OneClassSVM", {}, ("iris", "breast_cancer")),
