@@ -23,9 +23,7 @@ def standings(machine: Machine, X: Matrix) -> tuple[Array, Array]:
 
 def least_duels(machine: Machine, X: Matrix, codes: Array) -> Array:
     """Return for each row the least score in favour of the class with its code, over the pairs that the class is in."""
-    functions, Z = machine.functions, machine.transformed(X)
-    assert isinstance(functions, KernelExpansions)
-    return functions.in_tournament(Z, machine.parameters, lambda each, K, at: each.own_duels(K, codes[at]).min(axis=1))
+    return own_duels(machine, X, codes).min(axis=1)
 
 
 def own_duels(machine: Machine, X: Matrix, codes: Array) -> Array:
