@@ -74,10 +74,14 @@ def check(seed, most_rows):
     live = rhulsv.Problem(X, y, weights, threads=2, **settings)
     machine, other = live.solve(), rhulsv.train(X, y, weights, threads=[1, 5][seed % 2], **settings)
     if "memory_mb" not in settings:
-        # A live problem keeps each pair's solution, and so does not solve many classes' pairs in one loop.
-        is_by_class = machine.classes is not None and len(machine.classes) >= MANY_SMALL_CLASSES
-        twin = rhulsv.train(X, y, weights, threads=2, **settings) if is_by_class else machine
-        assert np.array_equal(twin.functions.expansion.coefficients, other.functions.expansion.coefficients)
+        twins = [(machine, other)]
+        is_paired = settings["machine"] == "multiclass" and settings.get("multiclass_method", 1) == 1
+        is_plain = is_paired and not {"nu", "bias"} & set(settings)
+        if is_plain and len(machine.classes) >= MANY_SMALL_CLASSES:  # `train` takes a shortcut that a problem does not
+            alone = rhulsv.Problem(X, y, weights, threads=1, **settings).solve()
+            twins = [(machine, alone), (rhulsv.train(X, y, weights, threads=2, **settings), other)]
+        for one, two in twins:
+            assert np.array_equal(one.functions.expansion.coefficients, two.functions.expansion.coefficients)
     _check_machine(machine, X, y, weights)
     _check_machine(other, X, y, weights)
     if len(y) > 100:  # the caches and the solution carry over to other rows, and then to another cost
